@@ -3,6 +3,7 @@
 import contextlib
 import socket
 import threading
+import time
 from pathlib import Path
 
 DATA, HEADERS, SETTINGS, PING = 0, 1, 4, 6
@@ -53,6 +54,10 @@ REPLIES = {
     for method, reply in METHODS.items()
 }
 
+# A ready runtime leads the kubelet to the step that needs root, where it exits. Its
+# servers fail in the background, on a port or a cipher suite, and must get there first.
+STATUS_DELAY = 0.3
+
 
 def serve(path: Path) -> None:
     """Answers on a Unix socket, in the background."""
@@ -77,6 +82,8 @@ def answer(connection: socket.socket) -> None:
         connection.sendall(length + bytes([kind, flags]) + stream + body)
 
     def respond(stream: bytes, reply: bytes | None) -> None:
+        if reply == METHODS["RuntimeService/Status"]:
+            time.sleep(STATUS_DELAY)
         ok = b"\x88" + header(b"content-type", b"application/grpc")
         send(HEADERS, END_HEADERS, stream, ok)
         if reply is not None:

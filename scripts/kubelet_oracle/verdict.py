@@ -16,11 +16,13 @@ NEEDS_ROOT = re.compile(
 )
 HOST = (
     r"permission denied|not permitted|only supported with cgroupv2|Docker daemon"
-    r"|is not a subset of online|no such file or directory|read-only file system"
+    r"|is not a subset of online|read-only file system"
+    # An empty path, as in "open : no such file", is missing on every host.
+    r"|(?<! : )no such file or directory"
     r"|cannot assign requested address|root container .* doesn't exist"
 )
 FATAL = (
-    r"command failed|^Error: |^F\d{4} |^panic: "
+    r"command failed|^Error: |^F\d{4} |^panic: |\"Unknown command"
     r'|"Failed to (start|run|listen|load|validate|parse|set feature|construct)'
 )
 IGNORED = (
