@@ -36,8 +36,12 @@ die() { say "$*"; exit 2; }
 have() { command -v "$1" >/dev/null 2>&1; }
 lower() { printf '%s\n' "$1" | tr '[:upper:]' '[:lower:]'; }
 listed() { case $nl$2$nl in *"$nl$1$nl"*) ;; *) return 1 ;; esac; }
-same() { [ -f "$1" ] && [ -f "$2" ] && [ "$(sha256sum <"$1")" = "$(sha256sum <"$2")" ]; }
 clock() { IFS=. read -r seconds _ <"$root/proc/uptime" && echo "$seconds"; }
+
+same() {
+  [ -f "$1" ] && [ -f "$2" ] || return 1
+  if have cmp; then cmp -s "$1" "$2"; else [ "$(sha256sum <"$1")" = "$(sha256sum <"$2")" ]; fi
+}
 
 # --- The kubelet's process
 
@@ -214,8 +218,8 @@ snapshot() {
 }
 
 prune() {
-  for name in $(ls "$store/revisions"); do
-    listed "$name" "$assigned$nl$placed$nl$active$nl$good$nl$previous" || rm -rf "${store:?}/revisions/$name"
+  for folder in $(set +f; printf '%s\n' "$store"/revisions/*); do
+    listed "${folder##*/}" "$assigned$nl$placed$nl$active$nl$good$nl$previous" || rm -rf "$folder"
   done
 }
 
@@ -294,7 +298,7 @@ register() {
   if [ -n "$process" ] && [ $(($(clock) - started)) -ge "$period" ]; then
     if [ -z "$active$good" ]; then
       save_original && healthy original && active=original good=original
-    elif [ -n "$active" ] && ! failed "$active" && healthy "$active"; then
+    elif [ -n "$active" ] && { [ -z "$good" ] || ! failed "$active"; } && healthy "$active"; then
       promote "$active"
     fi
   fi
@@ -345,7 +349,7 @@ containerd_config() { have containerd && containerd config dump 2>/dev/null; }
 
 check_runtime() {
   [ -n "$CRI_SOCKET" ] || return 0
-  if [ ! -S "$root$CRI_SOCKET" ]; then
+  if [ ! -e "$root$CRI_SOCKET" ] || [ -d "$root$CRI_SOCKET" ]; then
     echo "there is no socket at $CRI_SOCKET. Start ${RUNTIME_UNIT:-the container runtime}, or correct criEndpoint in the profile."
   elif [ "${RUNTIME_UNIT%.service}" = containerd ] && containerd_config | grep -qE "^disabled_plugins.*[\"'.]cri[\"']"; then
     echo "containerd's CRI plugin is disabled. Take it out of disabled_plugins in /etc/containerd/config.toml and restart containerd."
@@ -519,7 +523,7 @@ check_config_dir() {
   ours=$(config_keys "$root$CONFIG") later=yes
   case $CONFIG in "$CONFIG_DIR"/*) later='' ;; esac
   for file in $(set +f; printf '%s\n' "$root$CONFIG_DIR"/*.conf); do
-    [ "$file" != "$root$CONFIG" ] || later=yes
+    [ "$file" != "$root$CONFIG" ] || { later=yes; continue; }
     if [ -z "$later" ] || [ ! -f "$file" ] || listed "${file#"$root"}" "$FILES"; then continue; fi
     for key in $(config_keys "$file"); do
       ! listed "$key" "$ours" || echo "${file#"$root"} overrides our $key. Remove it there, or move its value into the profile."
@@ -603,6 +607,9 @@ activate() {
   rm -f "$store/failed/$id"
   prune
   say "$(label "$id") is active"
+  # No failure: the API server may be down, or a certificate request may await approval.
+  [ "$JOIN" = none ] || journal | grep -aq 'Successfully registered node' ||
+    say "the kubelet has not reached the API server yet; if the node does not become Ready, run 'kubelet-node rollback'"
 }
 
 rollback() {
@@ -644,7 +651,8 @@ installed() {
 removing() {
   observe
   withdraw "$placed" "$id"
-  assigned='' placed=''
+  if [ -n "$enforced" ] && [ -z "$offline" ]; then lift_limits; fi
+  assigned='' placed='' enforced=''
   save_state
 }
 

@@ -1,0 +1,61 @@
+# shellcheck shell=sh
+# The verdicts of `status`, and what keeps any command from running.
+
+test_status_when_active() { good 1; exits 0 status; said '^kubelet: +healthy'; }
+test_status_before_activation() {
+  unpack 1 healthy
+  exits 3 status
+  absent /var/lib/kubelet-node
+}
+test_status_with_a_newer_package() {
+  good 1
+  unpack 2 healthy
+  exits 3 status
+  said '^assigned: +1.34.3-2'
+  said '^active: +1.34.3-1'
+  said '^last known good: 1.34.3-1'
+}
+test_status_when_stopped() { good 1; systemctl stop kubelet.service; exits 4 status; }
+test_status_when_unhealthy() { good 1; put /sim/kubelet '7 100 silent'; exits 4 status; said unhealthy; }
+test_status_after_a_restart_by_hand() {
+  good 1
+  unpack 2 healthy
+  exits 0 installed
+  systemctl start kubelet.service
+  exits 4 status
+  said 'not settled'
+  sleep 60
+  exits 0 status
+}
+test_a_node_that_kubeadm_has_not_joined_is_no_failure() {
+  unpack 1 exits JOIN=kubeadm BOOTSTRAP_KUBECONFIG=/absent REQUIRED_FILES=/absent
+  exits 0 activate
+  did_not_call start
+  exits 0 status
+  said 'waiting for kubeadm'
+}
+
+test_bad_arguments() {
+  unpack 1 healthy
+  exits 0 --help
+  exits 2
+  exits 2 restart
+  exits 2 activate --force
+  exits 2 activate --settle
+  exits 2 activate --settle soon
+  exits 2 activate --offline
+  exits 2 activate --ignore swop
+  said 'no check named swop'
+}
+test_without_systemd() {
+  unpack 1 healthy
+  rmdir "$KUBELET_NODE_ROOT/run/systemd/system"
+  exits 2 activate
+}
+test_facts_of_another_format() { unpack 1 healthy FACTS_FORMAT=2; exits 2 status; }
+test_state_of_a_later_release() {
+  good 1
+  put /var/lib/kubelet-node/state format=2
+  exits 2 activate
+  said 'later release'
+}
