@@ -108,16 +108,33 @@ kubelet_error() {
     sed -E 's/[a-z0-9]{6}\.[a-z0-9]{16}/[token]/g; s/^/  /' | cut -c1-1000
 }
 
-# A running unit changes slice only when it restarts. Containers outlive their runtime.
+# systemd keeps a unit in its old cgroup for as long as any process is left there, and
+# containerd's shims outlive it. So they get a scope of their own in the new slice.
+move_shims() {
+  main=$(property "$unit" MainPID)
+  # shellcheck disable=SC2046
+  set -- $(cat "$root/sys/fs/cgroup$cgroup/cgroup.procs" "$root/sys/fs/cgroup/systemd$cgroup/cgroup.procs" 2>/dev/null |
+    grep -vxF "$main")
+  [ $# = 0 ] || busctl --quiet call org.freedesktop.systemd1 /org/freedesktop/systemd1 \
+    org.freedesktop.systemd1.Manager StartTransientUnit 'ssa(sv)a(sa(sv))' \
+    "${unit%.service}-shims-$main.scope" fail 3 Slice s "${slice:-system.slice}" \
+    TasksMax t 18446744073709551615 PIDs au $# "$@" 0
+}
+
+# move_runtime REVISION: a unit changes slice only when it restarts. Containers keep running.
 move_runtime() {
   unit=$(fact "$1" RUNTIME_UNIT) slice=$(fact "$1" RUNTIME_SLICE)
   [ -n "$unit" ] || return 0
-  case $slice:$(property "$unit" ControlGroup) in
+  cgroup=$(property "$unit" ControlGroup)
+  case $slice:$cgroup in
     *: | "$slice:/$slice/"*) return 0 ;;
-    :*) [ -n "$enforced" ] || return 0 ;;
+    :"/$enforced/"*) ;;
+    :*) return 0 ;;
   esac
   say "restarting $unit to move it to ${slice:-its usual slice}"
-  systemctl restart "$unit"
+  move_shims
+  { systemctl restart "$unit" && [ "$(property "$unit" ControlGroup)" != "$cgroup" ]; } ||
+    say "$unit could not leave $cgroup: drain and reboot this node"
 }
 
 # The kubelet leaves its limits on the slices when it stops enforcing them.
@@ -142,7 +159,7 @@ start() {
   systemctl stop kubelet.service
   systemctl reset-failed kubelet.service 2>/dev/null
   if [ -n "$enforced" ] && [ -z "$(fact "$1" RUNTIME_SLICE)" ]; then lift_limits; fi
-  move_runtime "$1" || { reason="$unit did not restart"; return 1; }
+  move_runtime "$1"
   enforced=$(fact "$1" RUNTIME_SLICE)
   save_state
   systemctl start kubelet.service && settle "$1"
@@ -589,7 +606,7 @@ activate() {
   problems=$(preflight)
   [ -z "$problems" ] || give_up "preflight (to pass over a check: --ignore NAME)$nl$problems"
   if awaits_kubeadm; then
-    move_runtime "$id" || give_up "$unit did not restart"
+    move_runtime "$id"
     rm -f "$store/failed/$id"
     say "$(label "$id") is in place; kubeadm starts the kubelet when this node joins"
     return 0

@@ -9,7 +9,7 @@ trap 'rm -rf "$work"' EXIT
 trap 'exit 130' INT TERM
 
 mkdir "$work/bin"
-for tool in containerd curl date docker ip journalctl sleep sync systemctl uname; do
+for tool in busctl containerd curl date docker ip journalctl sleep sync systemctl uname; do
   ln -s "$here/bin/stand-in" "$work/bin/$tool"
 done
 PATH=$work/bin:$PATH

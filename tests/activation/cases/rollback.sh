@@ -224,6 +224,17 @@ test_the_runtime_follows_the_slice_and_limits_are_lifted() {
   holds /sys/fs/cgroup/system.slice/memory.max max
   absent /run/systemd/system.control/system.slice.d/50-MemoryMax.conf
 }
+test_shims_move_with_the_runtime() {
+  put /sys/fs/cgroup/system.slice/containerd.service/cgroup.procs 50 501 502
+  unpack 1 healthy RUNTIME_SLICE=kube.slice $slice
+  exits 0 activate
+  called 'move .* Slice s kube.slice .* PIDs au 2 501 502 0$'
+}
+test_a_runtime_that_stays_behind_is_reported() {
+  unpack 1 healthy RUNTIME_SLICE=kube.slice
+  exits 0 activate
+  said 'could not leave /system.slice'
+}
 test_rollback_lifts_the_failed_revisions_limits() {
   good 1
   put /sys/fs/cgroup/system.slice/memory.max 1000
