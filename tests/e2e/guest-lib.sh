@@ -1,0 +1,97 @@
+# shellcheck shell=bash
+# What the scenarios' run.sh share. Everything here runs in the guest, in /payload, where
+# packages/PROFILE holds what nodepack built from the scenario's profiles/PROFILE.yaml.
+set -euo pipefail
+[[ -e /etc/systemd/system/node-vm.service ]] || { echo 'run this through scripts/e2e only' >&2; exit 2; }
+trap '(($? == 0)) || journalctl -q --no-pager -o cat -n 30 -u kubelet | cut -c1-300' EXIT
+
+# Emulation on a busy host can be ten times slower than usual.
+patience=600
+echo "KUBELET_NODE_TIMEOUT=$patience" >/etc/kubelet-node.conf
+
+step() { printf '\n== [%s s] %s\n' "$SECONDS" "$*"; }
+fail() { echo "FAILED: $*"; exit 1; }
+api() { node-cluster api "$@"; }
+property() { systemctl show -P "$1" "${2:-kubelet}"; }
+cluster_up() { node-cluster up pki/ca.pem pki/ca-key.pem pki/token; }
+
+# check WHAT COMMAND...
+check() { "${@:2}" || fail "$1"; echo "ok: $1"; }
+
+# equal WHAT ACTUAL EXPECTED
+equal() { [[ $2 == "$3" ]] || fail "$1: got '$2', not '$3'"; echo "ok: $1"; }
+
+# eventually WHAT COMMAND...
+eventually() {
+  local end=$((SECONDS + patience))
+  until "${@:2}" &>/dev/null; do
+    ((SECONDS < end)) || fail "$1"
+    sleep 3
+  done
+  echo "ok: $1"
+}
+
+# exits STATUS COMMAND...: shows the command's output, and keeps it for `said`.
+exits() {
+  local status=0
+  "${@:2}" 2>&1 | tee /tmp/said | sed 's/^/   /' || status=$?
+  equal "${*:2} exits $1" "$status" "$1"
+}
+said() { check "it said '$1'" grep -qE -- "$1" /tmp/said; }
+
+# Polling avoids jq, which is slow to start under emulation.
+api_has() { [[ $(api "$1") == *"$2"* ]]; }
+ready() { eventually 'the node is Ready' api_has /api/v1/nodes/node1 '"KubeletReady"'; }
+
+# max_pods N: the running kubelet has this setting, by which the scenarios tell revisions apart.
+max_pods() { eventually "the kubelet has maxPods $1" api_has /api/v1/nodes/node1/proxy/configz "\"maxPods\":$1,"; }
+
+pod_process() { pgrep -xf 'sleep 99999'; }
+
+run_pod() {
+  api /api/v1/namespaces/default/pods -H 'Content-Type: application/yaml' -o /dev/null --data-binary @- <<'YAML'
+metadata: {name: probe}
+spec:
+  nodeName: node1
+  containers: [{name: main, image: "localhost/busybox:1", command: [sleep, "99999"]}]
+YAML
+  eventually 'a pod runs' api_has /api/v1/namespaces/default/pods/probe '"phase": "Running"'
+  note_pod
+}
+note_pod() { pod=$(pod_process); }
+pod_survived() { equal "the pod's process is the same" "$(pod_process)" "$pod"; }
+
+# record PROFILE: leaves what the node reports for scripts/e2e to compare with that profile.
+record() {
+  eventually 'configz answers' api /api/v1/nodes/node1/proxy/configz -o "/results/$1.configz.json"
+  api /api/v1/nodes/node1 -o "/results/$1.node.json"
+}
+
+# limit SLICE: its memory limit in bytes, or "max".
+limit() {
+  cat "/sys/fs/cgroup/$1/memory.max" "/sys/fs/cgroup/memory/$1/memory.limit_in_bytes" 2>/dev/null |
+    sed 's/^9223372036854771712$/max/' || true
+}
+
+reservations_are_enforced() {
+  local unit
+  for unit in kubelet containerd; do
+    check "$unit is in kube.slice" grep -q ":/kube.slice/$unit.service" "/proc/$(property MainPID $unit)/cgroup"
+  done
+  equal "kube.slice's memory limit" "$(limit kube.slice)" $((1024 << 20))
+  equal "system.slice's memory limit" "$(limit system.slice)" $((512 << 20))
+}
+
+# Installs the folders of official/ as packages, with the names and paths of the official ones.
+install_official() {
+  local name
+  for name; do
+    mkdir -p "official/$name"/{DEBIAN,usr/bin}
+    ln -s "/opt/kube/$name" "official/$name/usr/bin/"
+    printf '%s\n' "Package: $name" "Version: $(kubelet --version | sed 's/.* v//; s/[-+].*//')-1.1" \
+      'Architecture: amd64' 'Maintainer: nobody <nobody@example.org>' 'Description: stand-in' \
+      >"official/$name/DEBIAN/control"
+    dpkg-deb -Zgzip -b "official/$name" >/dev/null
+  done
+  dpkg -i official/*.deb >/dev/null
+}

@@ -1,0 +1,6 @@
+extends: file.yaml
+package: {revision: 3}
+delivery: dropIn
+kubelet: {maxPods: 43}
+hosts:
+  node1:

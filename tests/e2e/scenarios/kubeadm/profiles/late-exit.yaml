@@ -1,0 +1,5 @@
+extends: [file.yaml, ../../../late-exit.yaml]
+package: {revision: 2}
+kubelet: {maxPods: 42}
+hosts:
+  node1:

@@ -1,0 +1,5 @@
+extends: ../../../cluster.yaml
+join: token
+kubelet: {maxPods: 41}
+hosts:
+  node1:

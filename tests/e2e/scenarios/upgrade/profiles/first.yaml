@@ -1,0 +1,8 @@
+extends: ../../../cluster.yaml
+join: token
+credentials:
+  token: {file: ../../../pki/token}
+  embed: true
+kubelet: {maxPods: 41}
+hosts:
+  node1:
