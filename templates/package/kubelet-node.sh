@@ -548,7 +548,7 @@ check_config_dir() {
   done
 }
 
-words() { printf '%s\n' "$1" | tr ', ' '[\n*]'; }
+words() { printf '%s\n' "$1" | tr , ' ' | tr ' ' '\n'; }
 
 # Prints the failures of all checks that are not ignored.
 preflight() {
