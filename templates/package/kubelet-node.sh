@@ -470,8 +470,11 @@ overrides() {
           if (!foreign(path) && env[variable] != "") packaged[variable] = 1
         } else env[variable] = env[variable] " " words[i]
     }
+    # kubeadm names sockets by way of /var/run.
+    function socket(value) { sub(/^unix:\/\//, "", value); sub(/^\/var\/run\//, "/run/", value); return value }
     # Labels and gates merge by key. Any other flag replaces the value, in whatever order it is.
     function differs(name, theirs, ours,   items, count, i) {
+      if (name ~ /-endpoint$/) return socket(theirs) != socket(ours)
       count = split(theirs, items, ",")
       for (i = 1; i <= count; i++) {
         if (index("," ours ",", "," items[i] ",")) continue
@@ -487,7 +490,7 @@ overrides() {
         value = words[i] ~ /=/ ? value_of(words[i]) : i < count && words[i + 1] !~ /^-/ ? words[i + 1] : "true"
         # Our flags follow those of kubeadm, but --config and its like come first.
         if (name in own) {
-          if (variable == "KUBELET_KUBEADM_ARGS" && name !~ /config/) continue
+          if (variable == "KUBELET_KUBEADM_ARGS" && name !~ /^--(config|config-dir|(bootstrap-)?kubeconfig)$/) continue
           ours = own[name]
         } else if (name in settings) ours = settings[name]
         else continue

@@ -85,6 +85,11 @@ test_kubeadm_flag_over_a_setting() {
   refused flags 'kubeadm-flags.env sets --max-pods=9, which overrides our 1'
 }
 test_kubeadm_flag_under_ours() { kubeadm_args --hostname-override=other; accepted; }
+test_kubeadms_name_for_our_socket() {
+  kubeadm_args --container-runtime-endpoint=unix:///var/run/containerd/containerd.sock
+  accepted CONFIG_FLAGS=--container-runtime-endpoint=unix:///run/containerd/containerd.sock
+  refused flags endpoint CONFIG_FLAGS=--container-runtime-endpoint=unix:///run/crio/crio.sock
+}
 test_extra_flag_over_ours() { extra_args '--hostname-override other'; refused flags /etc/default/kubelet; }
 test_extra_flag_without_a_value() { extra_args "'--anonymous_auth --v=2'"; refused flags anonymous-auth=true; }
 test_extra_config_dir() { extra_args --config-dir=/etc/other; refused flags config-dir; }
