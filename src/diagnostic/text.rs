@@ -1,0 +1,74 @@
+//! Findings as rustc shows them.
+
+use std::ops::Range;
+
+use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
+
+use super::{Finding, Report, Severity, counted, some_of};
+use crate::secret;
+use crate::source::Span;
+
+/// Styled text; the stream that prints it drops the colours where they are unwanted.
+pub fn render(report: &Report) -> String {
+    report.sorted().into_iter().map(|finding| render_one(finding) + "\n\n").collect()
+}
+
+/// "2 errors, 1 warning", or "no findings".
+pub fn tally(report: &Report) -> String {
+    let parts: Vec<String> = [Severity::Error, Severity::Warning, Severity::Note]
+        .into_iter()
+        .map(|severity| (report.count(severity), severity.name()))
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, name)| counted(count, name))
+        .collect();
+    if parts.is_empty() { "no findings".into() } else { parts.join(", ") }
+}
+
+pub fn render_one(finding: &Finding) -> String {
+    let level = match finding.severity {
+        Severity::Error => Level::ERROR,
+        Severity::Warning => Level::WARNING,
+        Severity::Note => Level::NOTE,
+    };
+    let title = level.primary_title(secret::redact(&finding.message)).id(finding.rule.name);
+    let mut group = Group::with_title(title)
+        .elements(finding.span.iter().map(|span| snippet(span, AnnotationKind::Primary, None)))
+        .elements(finding.related.iter().map(|(span, label)| snippet(span, AnnotationKind::Context, Some(label))));
+    if !finding.hosts.is_empty() {
+        let name = if finding.hosts.len() == 1 { "host" } else { "hosts" };
+        group = group.element(Level::NOTE.with_name(name).message(some_of(&finding.hosts)));
+    }
+    let help = secret::redact(finding.help()).replace(|c: char| c.is_control(), " ");
+    Renderer::styled().render(&[group.element(Level::HELP.message(help))])
+}
+
+/// Only the span's first line is shown: its neighbours may hold secrets.
+fn snippet<'a>(span: &'a Span, kind: AnnotationKind, label: Option<&'a str>) -> Snippet<'a, Annotation<'a>> {
+    let line = span.source.line_range(span.line());
+    let text = masked(span, line.clone());
+    let within = |offset: usize| offset.clamp(line.start, line.end) - line.start;
+    let marked = within(span.range().start)..within(span.range().end);
+    Snippet::source(text).path(&span.source.name).line_start(span.line()).annotation(kind.span(marked).label(label))
+}
+
+/// The line with every byte of a secret replaced by an asterisk, so that offsets still hold.
+fn masked(span: &Span, line: Range<usize>) -> String {
+    let text = &span.source.text;
+    // A key's first line may lie well above the line that is shown.
+    let context =
+        text[..line.start].rfind("-----BEGIN").filter(|start| line.start - start < 16_384).unwrap_or(line.start);
+    let mut secrets = span.source.concealed();
+    secrets.extend(
+        secret::ranges(&text[context..line.end]).into_iter().map(|range| range.start + context..range.end + context),
+    );
+    secrets.retain(|range| range.start < line.end && range.end > line.start);
+    let mut shown = String::new();
+    for (offset, character) in text[line.clone()].char_indices() {
+        if secrets.iter().any(|range| range.contains(&(line.start + offset))) {
+            shown.extend(std::iter::repeat_n('*', character.len_utf8()));
+        } else {
+            shown.push(character);
+        }
+    }
+    shown
+}
