@@ -1,0 +1,22 @@
+//! What a kubelet makes of its files and flags, for each minor.
+
+pub mod allocatable;
+pub mod args;
+pub mod catalog;
+pub mod compare;
+pub mod config;
+pub mod cpuset;
+pub mod decode;
+pub mod duration;
+pub mod eviction;
+pub mod flag_value;
+pub mod kubeconfig;
+pub mod names;
+pub mod preset;
+pub mod quantity;
+pub mod table;
+pub mod value;
+pub mod version;
+
+pub const API_VERSION: &str = "kubelet.config.k8s.io/v1beta1";
+pub const KIND: &str = "KubeletConfiguration";
