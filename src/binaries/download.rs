@@ -1,0 +1,85 @@
+//! The only code that uses the network.
+
+use std::fs::File;
+use std::io::{self, Read, Seek};
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use indicatif::ProgressBar;
+use ureq::tls::{RootCerts, TlsConfig};
+
+use crate::bundle::Hashing;
+use crate::limits;
+
+const FIRST_PAUSE: Duration = Duration::from_millis(250);
+
+pub struct Downloader {
+    agent: ureq::Agent,
+    retries: u32,
+    progress: ProgressBar,
+}
+
+impl Downloader {
+    /// `timeout` bounds each wait for the server, not the whole download. Proxies come from the environment.
+    pub fn new(timeout: Duration, retries: u32, progress: ProgressBar) -> Self {
+        let timeout = Some(timeout);
+        let config = ureq::Agent::config_builder()
+            .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
+            .user_agent("nodepack")
+            .timeout_resolve(timeout)
+            .timeout_connect(timeout)
+            .timeout_per_write(timeout)
+            .timeout_per_read(timeout);
+        Self { agent: config.build().into(), retries, progress }
+    }
+
+    /// The digest that upstream publishes beside a file.
+    pub fn published_digest(&self, url: &str) -> anyhow::Result<String> {
+        let url = format!("{url}.sha256");
+        let text = self.with_retries(&url, |body| body.with_config().limit(4096).read_to_string())?;
+        let digest = text.split_whitespace().next().unwrap_or_default();
+        ensure!(crate::profile::formats::sha256(digest).is_ok(), "{url} does not hold a SHA-256 digest");
+        Ok(digest.to_ascii_lowercase())
+    }
+
+    /// Gives the digest and size of what it wrote to `file`.
+    pub fn download(&self, url: &str, mut file: &File) -> anyhow::Result<([u8; 32], u64)> {
+        let (digest, size) = self.with_retries(url, |body| {
+            file.set_len(0).and_then(|()| file.rewind())?;
+            self.progress.reset();
+            self.progress.set_length(body.content_length().unwrap_or(0));
+            let mut writer = Hashing::new(file);
+            io::copy(&mut self.progress.wrap_read(body.as_reader().take(limits::UNPACKED_BYTES + 1)), &mut writer)?;
+            Ok(writer.finish())
+        })?;
+        ensure!(
+            size <= limits::UNPACKED_BYTES,
+            "{url} is larger than the limit of {}",
+            limits::mebibytes(limits::UNPACKED_BYTES)
+        );
+        Ok((digest, size))
+    }
+
+    fn with_retries<T>(
+        &self,
+        url: &str,
+        mut read: impl FnMut(&mut ureq::Body) -> Result<T, ureq::Error>,
+    ) -> anyhow::Result<T> {
+        let mut attempt = 0;
+        loop {
+            let result = self.agent.get(url).call().and_then(|mut response| read(response.body_mut()));
+            let is_final = |error: &ureq::Error| match error {
+                ureq::Error::StatusCode(status) => *status < 500 && ![408, 429].contains(status),
+                ureq::Error::Io(error) => error.kind() == io::ErrorKind::StorageFull,
+                _ => false,
+            };
+            match result {
+                Err(error) if attempt < self.retries && !is_final(&error) => {
+                    std::thread::sleep(FIRST_PAUSE * (1 << attempt.min(5)))
+                }
+                result => return result.with_context(|| format!("cannot download {url}")),
+            }
+            attempt += 1;
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! A downloaded or local file to the programs in it.
+
+use std::fs;
+use std::io::{self, Read};
+use std::path::Path;
+
+use anyhow::{Context, ensure};
+
+use super::{Binary, Tool, Wanted};
+use crate::arch::{ARCHES, Arch};
+use crate::bundle::{Content, File, Hashing};
+use crate::diagnostic::quoted;
+use crate::package::read::{contained, each_tar_entry};
+
+fn start_of(path: &Path) -> io::Result<Vec<u8>> {
+    let mut start = Vec::new();
+    fs::File::open(path)?.take(20).read_to_end(&mut start)?;
+    Ok(start)
+}
+
+/// `digest` and `size` are those of the file at `path`.
+pub fn binary(wanted: &Wanted, path: &Path, digest: [u8; 32], size: u64) -> anyhow::Result<Binary> {
+    let start = start_of(path)?;
+    ensure!(!start.is_empty(), "it is empty");
+    let is_archive = start.starts_with(b"\x1f\x8b");
+    if !is_archive {
+        ensure!(wanted.tool != Tool::Cni, "the CNI plugins must be a gzipped tar archive");
+        check_arch(&start, wanted.arch)?;
+        let files = vec![(wanted.tool.name().into(), File::new(Content::on_disk(path, size, digest), 0o755))];
+        return Ok(Binary { wanted: wanted.clone(), files, _unpacked: None });
+    }
+    let folder = tempfile::tempdir()?;
+    let mut files = Vec::new();
+    each_tar_entry(flate2::read::MultiGzDecoder::new(fs::File::open(path)?), |entry, header, content| {
+        let name = contained(entry)?;
+        let shown = quoted(&entry.to_string_lossy());
+        ensure!(!entry.is_absolute(), "its entry {shown} leaves the archive's folder");
+        let kind = header.entry_type();
+        ensure!(
+            kind.is_file() || kind.is_dir(),
+            "its entry {shown} is a link or a device, which could lead out of the archive's folder"
+        );
+        let name = if wanted.tool == Tool::Cni {
+            name.trim_start_matches('/')
+        } else {
+            name.rsplit('/').next().unwrap_or_default()
+        };
+        if kind.is_dir() || (wanted.tool != Tool::Cni && name != wanted.tool.name()) {
+            return Ok(());
+        }
+        crate::profile::formats::node_path(&format!("/{name}"))
+            .ok()
+            .with_context(|| format!("its entry {shown} has an unusable name"))?;
+        // Entries are stored under numbers, so no name of the archive's reaches the file system.
+        let stored = folder.path().join(files.len().to_string());
+        let mut writer = Hashing::new(fs::File::create(&stored)?);
+        ensure!(io::copy(content, &mut writer)? == header.size()?, "it is cut off");
+        let (digest, size) = writer.finish();
+        let start = start_of(&stored)?;
+        check_arch(&start, wanted.arch).with_context(|| format!("its entry {shown}"))?;
+        let runs = header.mode()? & 0o111 != 0 || start.starts_with(b"\x7fELF") || wanted.tool != Tool::Cni;
+        files.push((
+            name.to_owned(),
+            File::new(Content::on_disk(&stored, size, digest), if runs { 0o755 } else { 0o644 }),
+        ));
+        Ok(())
+    })?;
+    ensure!(!files.is_empty(), "the archive holds no {}", wanted.tool.name());
+    Ok(Binary { wanted: wanted.clone(), files, _unpacked: Some(folder) })
+}
+
+/// Anything but an ELF file passes: a wrapper script runs on every architecture.
+fn check_arch(start: &[u8], arch: Arch) -> anyhow::Result<()> {
+    const BIG_ENDIAN: u8 = 2;
+    let [0x7f, b'E', b'L', b'F', _, order, .., first, second] = *start else { return Ok(()) };
+    let machine =
+        if order == BIG_ENDIAN { u16::from_be_bytes([first, second]) } else { u16::from_le_bytes([first, second]) };
+    let actual =
+        ARCHES.iter().find(|known| known.elf_machine == machine).map_or("another architecture", |known| known.name);
+    ensure!(machine == arch.elf_machine, "it is an ELF file for {actual}, not for {}", arch.name);
+    Ok(())
+}

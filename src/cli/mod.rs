@@ -1,0 +1,115 @@
+//! Arguments, printing and exit status. Each command has a file of its own.
+
+mod build;
+mod check;
+mod configmap;
+mod console;
+mod explain;
+mod fetch;
+mod fleet;
+mod init;
+mod lint;
+mod pki;
+mod reference;
+mod render;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Compiles YAML profiles into checked kubelet files and reproducible node packages.
+#[derive(Parser)]
+#[command(
+    name = "nodepack",
+    version,
+    after_help = "Exit status: 0 clean or only warnings, 1 errors in the input, 2 could not run."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Threads to use [default: one per core]
+    #[arg(short, long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    jobs: Option<u16>,
+    /// When to colour output; `auto` respects NO_COLOR
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
+    color: clap::ColorChoice,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Write a small commented fleet to start from
+    Init(init::Arguments),
+    /// Report what is wrong with profiles
+    Check(check::Arguments),
+    /// Write each host's files to a folder
+    Render(render::Arguments),
+    /// Pack each host's files as a tarball, DEB and RPM
+    Build(build::Arguments),
+    /// Report what is wrong with a node's existing files
+    Lint(lint::Arguments),
+    /// Show a host's effective values, where each came from, and allocatable
+    Explain(explain::Arguments),
+    /// Download and pin the binaries that profiles name
+    Fetch(fetch::Arguments),
+    /// Make a CA, node certificates or a bootstrap token
+    #[command(subcommand)]
+    Pki(pki::Command),
+    /// Print a host's config as the cluster's kubelet-config ConfigMap
+    Configmap(configmap::Arguments),
+    /// List the rules, or explain one
+    Rules(reference::Rules),
+    /// Print the JSON Schema of profiles
+    Schema(reference::Schema),
+    /// Print shell completion
+    Completions { shell: clap_complete::Shell },
+    /// Write the manual pages to a folder
+    Man { folder: std::path::PathBuf },
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Status {
+    Clean = 0,
+    /// Errors in the input; for `diff`, changes.
+    Faulty = 1,
+    Failed = 2,
+    /// For `diff`: the new side has errors.
+    NewSideFaulty = 3,
+}
+
+/// Runs a command line, whose first word is the program's name, and gives its exit status.
+pub fn run(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
+    let status = match Cli::try_parse_from(arguments) {
+        Ok(cli) => dispatch(cli).unwrap_or_else(|error| {
+            console::failure(&error);
+            Status::Failed
+        }),
+        Err(usage) => {
+            usage.print().ok();
+            if usage.use_stderr() { Status::Failed } else { Status::Clean }
+        }
+    };
+    ExitCode::from(status as u8)
+}
+
+fn dispatch(cli: Cli) -> anyhow::Result<Status> {
+    console::choose_colour(cli.color);
+    if let Some(jobs) = cli.jobs {
+        rayon::ThreadPoolBuilder::new().num_threads(jobs.into()).build_global()?;
+    }
+    match cli.command {
+        Command::Init(arguments) => init::run(&arguments),
+        Command::Check(arguments) => check::run(&arguments),
+        Command::Render(arguments) => render::run(&arguments),
+        Command::Build(arguments) => build::run(&arguments),
+        Command::Lint(arguments) => lint::run(&arguments),
+        Command::Explain(arguments) => explain::run(&arguments),
+        Command::Fetch(arguments) => fetch::run(&arguments),
+        Command::Pki(command) => pki::run(&command),
+        Command::Configmap(arguments) => configmap::run(&arguments),
+        Command::Rules(arguments) => reference::rules(&arguments),
+        Command::Schema(arguments) => reference::schema(&arguments),
+        Command::Completions { shell } => reference::completions(shell),
+        Command::Man { folder } => reference::manual(&folder),
+    }
+}

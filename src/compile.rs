@@ -1,0 +1,308 @@
+//! The pipeline: each host is typed, spelt for its kubelet, judged and rendered; then the fleet is judged.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use indicatif::ProgressBar;
+use rayon::prelude::*;
+
+use crate::binaries::{self, Wanted};
+use crate::bundle::{Bundle, Role};
+use crate::diagnostic::{Finding, Level, Report, Severity};
+use crate::kubelet::config::{Config, MainFile};
+use crate::kubelet::decode::BEYOND_CATALOG;
+use crate::node::rooted::{Root, Rooted};
+use crate::profile::HostEntry;
+use crate::profile::host::{CONFLICTING_SETTINGS, Delivery, Host};
+use crate::render::intent::Intent;
+use crate::render::local::Local;
+use crate::render::{self, unit};
+use crate::rules::cis::{self, Guarded};
+use crate::rules::fleet::{self, Claims};
+use crate::rules::waiver::{self, Waiver};
+use crate::rules::{self, Surroundings};
+use crate::source::Span;
+use crate::yaml::Node;
+use crate::{node, rulebook};
+
+pub struct Compiler<'a> {
+    pub local: &'a Local<'a>,
+    /// The layers of `--kubernetes-version` and `--set`.
+    pub command_line: &'a [Node],
+    pub checks_cis: bool,
+}
+
+pub struct Compiled {
+    pub host: Host,
+    pub intent: Intent,
+    pub config: Config,
+    pub bundle: Bundle,
+    pub wanted: Vec<Wanted>,
+}
+
+/// What judging the fleet needs of one host.
+#[derive(Default)]
+pub struct Verdict {
+    findings: Vec<Finding>,
+    waivers: Vec<(Waiver, bool)>,
+    member: Option<Member>,
+}
+
+struct Member {
+    claims: Claims,
+    package: String,
+    package_span: Span,
+}
+
+impl Compiler<'_> {
+    /// `keep` takes from each compiled host what the caller needs, so that the rest is freed at once.
+    pub fn fleet<T: Send>(
+        &self,
+        entries: &[HostEntry],
+        report: &mut Report,
+        progress: &ProgressBar,
+        keep: impl Fn(Compiled) -> T + Sync,
+    ) -> Vec<T> {
+        let mut judge = FleetJudge::new(report);
+        let mut kept = Vec::new();
+        for batch in entries.chunks(BATCH) {
+            let compile = |entry| {
+                let (compiled, verdict) = self.host(entry);
+                (compiled.map(&keep), verdict)
+            };
+            // One host needs no threads.
+            let results: Vec<_> =
+                if let [only] = batch { vec![compile(only)] } else { batch.par_iter().map(compile).collect() };
+            for (entry, (result, verdict)) in batch.iter().zip(results) {
+                judge.add(&entry.name, verdict);
+                kept.extend(result);
+            }
+            progress.inc(batch.len() as u64);
+        }
+        judge.finish();
+        kept
+    }
+
+    /// Nothing is compiled for a host that has no usable version.
+    pub fn host(&self, entry: &HostEntry) -> (Option<Compiled>, Verdict) {
+        let mut findings = Vec::new();
+        let Some(host) = Host::read(entry, self.command_line, &mut findings) else {
+            return (None, Verdict { findings, ..Verdict::default() });
+        };
+        let intent = Intent::of(&host, &mut findings);
+        let mut config = intent.effective(&host, &mut findings);
+        let surroundings = surroundings(&host);
+        findings.extend(version_fault(&host, &config));
+        rules::check(&config, &surroundings, &mut findings);
+        fleet::check_cluster(
+            &config,
+            &host.cluster.services,
+            host.cluster.version.as_ref(),
+            &host.version.span,
+            &mut findings,
+        );
+        let render::Rendered { bundle, needs_reading_back } =
+            render::render(&host, &intent, &config, self.local, &mut findings);
+        if needs_reading_back && !findings.iter().any(|finding| finding.rule.level == Level::Blocking) {
+            config = read_back(&host, &bundle, config, surroundings, &mut findings);
+        }
+        if self.checks_cis {
+            check_cis(&config, &bundle, &mut findings);
+        }
+        let wanted = binaries::wanted_by(&host, &mut findings);
+        as_in_a_profile(&config, &mut findings);
+
+        let named = host.settings.get("allow").into_iter().flat_map(Node::present);
+        let waivers: Vec<Waiver> = named
+            .filter_map(|entry| {
+                Waiver::new(&entry.key, &entry.key_span, rulebook::all()).map_err(|fault| findings.push(*fault)).ok()
+            })
+            .collect();
+        let used = waiver::apply(&waivers, &mut findings);
+        let is_dormant = |waiver: &Waiver| !self.checks_cis && waiver.rule.name.starts_with("cis-");
+        let waivers =
+            waivers.into_iter().zip(used).map(|(waiver, used)| (waiver.clone(), used || is_dormant(&waiver))).collect();
+        let cluster = format!(
+            "{} {}",
+            host.cluster.name,
+            host.cluster.server.as_deref().unwrap_or_default().trim_end_matches('/')
+        );
+        let member = Member {
+            claims: Claims::of(&host.name, cluster, &config),
+            package: host.package.name.clone(),
+            package_span: host.span_of("package.name").unwrap_or(&host.span).clone(),
+        };
+        (Some(Compiled { host, intent, config, bundle, wanted }), Verdict { findings, waivers, member: Some(member) })
+    }
+}
+
+/// Hosts compiled between two merges of their findings, which bounds what is held at once.
+pub const BATCH: usize = 1024;
+
+fn surroundings(host: &Host) -> Surroundings {
+    let directives = unit::directives(host);
+    let enforces = host.is("reserved.enforce");
+    let own_files = host
+        .settings
+        .get("files")
+        .into_iter()
+        .flat_map(Node::present)
+        .filter_map(|entry| entry.key.rsplit('/').next().map(str::to_owned));
+    let cgroups =
+        node::created_cgroups(&directives).into_iter().chain(own_files).chain(enforces.then(|| unit::SLICE.to_owned()));
+    Surroundings {
+        machine: host.machine.clone(),
+        cgroup_v1: host.cgroup_v1.clone(),
+        slice: Some(if enforces { unit::SLICE.into() } else { node::slice(&directives) }),
+        cgroups: Some(cgroups.collect()),
+    }
+}
+
+fn version_fault(host: &Host, config: &Config) -> Option<Finding> {
+    let (version, newest) = (&host.version, config.catalog.minor);
+    if version.value.minor > newest {
+        return Some(BEYOND_CATALOG.at(
+            &version.span,
+            format!("version {} is newer than the catalog, and is judged as {newest}", version.value),
+        ));
+    }
+    (host.cgroup_v1.is_none() && !config.catalog.does("supports-cgroup-v2")).then(|| {
+        let finding = rules::cgroups::CGROUP_VERSION
+            .finding(format!("cgroupVersion is 2, on which kubelet {newest} does not run"));
+        finding
+            .at(host.span_of("cgroupVersion"))
+            .at(Some(&version.span))
+            .with_help("set `cgroupVersion: 1`".to_owned())
+            .with_severity(Severity::Warning)
+    })
+}
+
+/// Judges the rendered files as `lint` would, and gives the configuration that they really make.
+fn read_back(
+    host: &Host,
+    bundle: &Bundle,
+    intended: Config,
+    surroundings: Surroundings,
+    findings: &mut Vec<Finding>,
+) -> Config {
+    let mut files = Rooted::new(bundle);
+    files.unit_folders.insert(0, &host.paths.unit_dir);
+    files.unit_folders.dedup();
+    let mut found = Vec::new();
+    let node = node::assemble(&files, &host.version.value, &mut found);
+    rules::check_node(&node, surroundings, &mut found);
+    let known: HashSet<(&str, String)> =
+        findings.iter().map(|finding| (finding.rule.name, finding.message.clone())).collect();
+    let restated = |finding: &Finding| {
+        known.contains(&(finding.rule.name, finding.message.clone()))
+            || (finding.severity == Severity::Note && finding.rule.name == "deprecated-flag")
+    };
+    findings.extend(found.into_iter().filter(|finding| !restated(finding)).map(|mut finding| {
+        finding.message = format!("in the rendered files, {}", finding.message);
+        finding
+    }));
+    findings.extend(render::unit::lost_additions(
+        host,
+        &node,
+        &intended,
+        bundle.list(node.config.text("--config-dir")).is_empty(),
+    ));
+    if node.config.main_file == MainFile::Unseen && host.delivery == Delivery::DropIn {
+        intended
+    } else {
+        node.config.with_origins_of(&intended)
+    }
+}
+
+fn check_cis(config: &Config, bundle: &Bundle, findings: &mut Vec<Finding>) {
+    cis::check(config, findings);
+    for (path, file) in &bundle.files {
+        let kind = match file.role {
+            Role::Unit if path.contains("/kubelet.service") => Guarded::Unit,
+            Role::Config => Guarded::Config,
+            Role::Kubeconfig => Guarded::Kubeconfig,
+            Role::Authority => Guarded::ClientCa,
+            Role::Unit | Role::Other => continue,
+        };
+        findings.extend(cis::check_mode(config, kind, path, file.mode));
+    }
+}
+
+/// A profile is held to more than an existing file: nothing in it may be ignored.
+fn as_in_a_profile(config: &Config, findings: &mut Vec<Finding>) {
+    // In a profile's `kubelet`, only an explicit `null` drops a default signal.
+    let is_deliberate = config.get("evictionHard").is_some_and(|signals| signals.origin.flag().is_none());
+    findings.retain(|finding| {
+        !(is_deliberate
+            && finding.rule.name == rules::eviction::DEFAULTS_DROPPED.name
+            && !finding.message.starts_with("in the rendered"))
+    });
+    for finding in findings
+        .iter_mut()
+        .filter(|finding| finding.rule.level == Level::Ignored && finding.severity == Severity::Warning)
+    {
+        finding.severity = Severity::Error;
+    }
+}
+
+/// Gathers hosts' findings, and at the end judges the hosts against each other.
+pub struct FleetJudge<'a> {
+    report: &'a mut Report,
+    members: Vec<(Member, Vec<Waiver>)>,
+    /// Each waiver by its place, and whether any host has used it.
+    waivers: indexmap::IndexMap<Span, (Waiver, bool)>,
+}
+
+impl<'a> FleetJudge<'a> {
+    pub fn new(report: &'a mut Report) -> Self {
+        Self { report, members: Vec::new(), waivers: indexmap::IndexMap::new() }
+    }
+
+    pub fn add(&mut self, host: &Arc<str>, verdict: Verdict) {
+        verdict.findings.into_iter().for_each(|finding| self.report.add(finding, Some(host)));
+        for (waiver, used) in &verdict.waivers {
+            self.waivers.entry(waiver.span.clone()).or_insert((waiver.clone(), false)).1 |= used;
+        }
+        self.members.extend(
+            verdict.member.map(|member| (member, verdict.waivers.into_iter().map(|(waiver, _)| waiver).collect())),
+        );
+    }
+
+    pub fn finish(mut self) {
+        let claims: Vec<&Claims> = self.members.iter().map(|(member, _)| &member.claims).collect();
+        let mut clashes = fleet::check_claims(&claims);
+        let mut packages = HashMap::new();
+        for (position, (member, _)) in self.members.iter().enumerate() {
+            let first = *packages.entry(&member.package).or_insert(position);
+            if first != position {
+                let message = format!(
+                    "package.name `{}` is also that of host {}, but each host needs a package of its own",
+                    member.package, claims[first].host
+                );
+                clashes.push((
+                    CONFLICTING_SETTINGS.at(&member.package_span, message).with_help(
+                        "set `package.name` per host; one host with `nodeName: auto` serves a pool".to_owned(),
+                    ),
+                    [first, position],
+                ));
+            }
+        }
+        let mut named = HashSet::new();
+        for (finding, hosts) in clashes {
+            let waiver = hosts
+                .iter()
+                .flat_map(|host| &self.members[*host].1)
+                .find(|waiver| waiver.rule.name == finding.rule.name);
+            if let Some(waiver) = waiver {
+                self.waivers[&waiver.span].1 = true;
+                continue;
+            }
+            for host in
+                hosts.into_iter().filter(|host| named.insert((finding.message.clone(), finding.span.clone(), *host)))
+            {
+                self.report.add(finding.clone(), Some(&claims[host].host));
+            }
+        }
+        self.report.extend(self.waivers.values().filter(|(_, used)| !used).map(|(waiver, _)| waiver.unused()));
+    }
+}

@@ -1,0 +1,98 @@
+//! Rendered files as `HOST/<path on the node>`.
+
+use std::collections::HashSet;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::bail;
+use indicatif::ProgressBar;
+use rayon::prelude::*;
+
+use super::folder::{Folder, Outcome, Staged};
+use super::ledger::{self, Entry};
+use crate::bundle::Bundle;
+use crate::render::HEADER;
+
+pub const LEDGER: &str = ".nodepack.json";
+
+pub struct RenderedHost {
+    pub name: Arc<str>,
+    pub version: String,
+    pub bundle: Bundle,
+}
+
+/// `is_in_scope` says whether this run answers for a host's earlier output.
+pub fn write(
+    folder: Folder,
+    hosts: &[RenderedHost],
+    is_in_scope: impl Fn(&str) -> bool,
+    progress: &ProgressBar,
+) -> anyhow::Result<Outcome> {
+    let stage_host = |host: &RenderedHost| {
+        progress.inc(1);
+        let stage = |(path, file): (&String, &crate::bundle::File)| {
+            let entry = Entry {
+                file: format!("{}{path}", host.name),
+                host: Some(host.name.to_string()),
+                version: host.version.clone(),
+                ..Entry::default()
+            };
+            folder.stage(entry, file.mode, |out| Ok(out.write_all(&file.content.read_all()?)?))
+        };
+        host.bundle.files.iter().map(stage).collect::<anyhow::Result<Vec<Staged>>>()
+    };
+    let staged: Vec<Staged> =
+        hosts.par_iter().map(stage_host).collect::<anyhow::Result<Vec<_>>>()?.into_iter().flatten().collect();
+    let own: HashSet<&str> = folder.previous.iter().map(|entry| entry.file.as_str()).collect();
+    for path in staged
+        .iter()
+        .filter(|staged| staged.displaces && !own.contains(staged.entry.file.as_str()))
+        .map(|staged| folder.path().join(&staged.entry.file))
+    {
+        if !std::fs::read(&path).is_ok_and(|bytes| bytes.starts_with(HEADER.as_bytes())) {
+            bail!("{} exists and nodepack did not write it; move it away, or choose another folder", path.display());
+        }
+    }
+    folder.commit(&staged, |entry| !is_in_scope(entry.host.as_deref().unwrap_or_default()), |_, _| Ok(None))
+}
+
+/// What `write` would change, one line each. Of modes only the executable bit counts, since git keeps no more.
+pub fn outdated(
+    path: &Path,
+    hosts: &[RenderedHost],
+    is_in_scope: impl Fn(&str) -> bool,
+) -> anyhow::Result<Vec<String>> {
+    let mut fresh = HashSet::new();
+    let mut lines = Vec::new();
+    for (name, file) in hosts
+        .iter()
+        .flat_map(|host| host.bundle.files.iter().map(|(on_node, file)| (format!("{}{on_node}", host.name), file)))
+    {
+        let place = path.join(&name);
+        let state = match place.symlink_metadata() {
+            Err(_) => Some("missing"),
+            Ok(found)
+                if !found.is_file()
+                    || found.len() != file.content.size()
+                    || std::fs::read(&place)? != *file.content.read_all()? =>
+            {
+                Some("differs")
+            }
+            Ok(found) => ((found.permissions().mode() ^ file.mode) & 0o100 != 0).then_some("has another mode"),
+        };
+        lines.extend(state.map(|state| format!("{}: {state}", place.display())));
+        fresh.insert(name);
+    }
+    let previous = if path.is_dir() { ledger::read(&path.join(LEDGER))?.unwrap_or_default() } else { Vec::new() };
+    let obsolete = previous
+        .iter()
+        .filter(|entry| !fresh.contains(&entry.file) && is_in_scope(entry.host.as_deref().unwrap_or_default()));
+    lines.extend(
+        obsolete
+            .map(|entry| path.join(&entry.file))
+            .filter(|place| place.exists())
+            .map(|place| format!("{}: no longer rendered", place.display())),
+    );
+    Ok(lines)
+}

@@ -1,0 +1,180 @@
+//! What goes into a host's package, and into the packages of its binaries.
+
+pub mod facts;
+mod official;
+
+use std::sync::{Arc, LazyLock};
+
+pub use self::official::{SharedPackage, embed};
+use crate::binaries::{Binary, Tool, Wanted};
+use crate::bundle::{Bundle, Content, File};
+use crate::compile::Compiled;
+use crate::kubelet::version::{Minor, Version};
+use crate::package::relation::{Alternatives, Relation};
+use crate::package::{self, Extras, Format, Package};
+use crate::profile::host::Host;
+
+pub const DEFAULT_MAINTAINER: &str = "Node operators <nodes@example.org>";
+/// Every host's package provides and conflicts with this name, so a machine has only one.
+const ANY_HOST: &str = "kubelet-node";
+const DESCRIPTION: &str = "The systemd unit, configuration and kubeconfigs of one Kubernetes node, with\nthe kubelet-node command that activates them and rolls them back.\n";
+
+macro_rules! shipped {
+    ($($name:literal),+) => {
+        Content::shared(concat!($(include_str!(concat!("../../templates/package/", $name))),+))
+    };
+}
+
+/// What is the same in every host's package.
+struct Common {
+    command: Arc<Content>,
+    manual: Arc<Content>,
+    lintian: Arc<Content>,
+    /// Without and with activation.
+    deb_scripts: [Vec<(&'static str, Arc<Content>)>; 2],
+    rpm_scripts: [Vec<(&'static str, Arc<Content>)>; 2],
+}
+
+static COMMON: LazyLock<Common> = LazyLock::new(|| Common {
+    command: shipped!("kubelet-node.sh"),
+    manual: Content::shared(package::compress(include_bytes!("../../templates/package/kubelet-node.8"))),
+    lintian: shipped!("host.lintian-overrides"),
+    deb_scripts: [shipped!("deb-postinst.sh"), shipped!("deb-postinst.sh", "deb-activate.sh")].map(|postinst| {
+        vec![("postinst", postinst), ("prerm", shipped!("deb-prerm.sh")), ("postrm", shipped!("deb-postrm.sh"))]
+    }),
+    // Activation waits for %posttrans, since rpm erases the old revision's files only after %post.
+    rpm_scripts: [shipped!("rpm-posttrans.sh"), shipped!("rpm-posttrans.sh", "rpm-activate.sh")].map(|posttrans| {
+        vec![
+            ("%post", shipped!("rpm-post.sh")),
+            ("%preun", shipped!("rpm-preun.sh")),
+            ("%postun", shipped!("rpm-postun.sh")),
+            ("%posttrans", posttrans),
+        ]
+    }),
+});
+
+pub fn common_contents() -> impl Iterator<Item = Arc<Content>> {
+    let scripts = COMMON.deb_scripts.iter().flatten().map(|(_, script)| script);
+    [&COMMON.command, &COMMON.manual, &COMMON.lintian].into_iter().chain(scripts).cloned()
+}
+
+/// Whether a path of a package is one that `render` does not write.
+pub fn is_package_only(path: &str) -> bool {
+    path.starts_with("/usr/share/lintian/overrides/")
+        || crate::render::destinations::PACKAGED.iter().any(|own| path.starts_with(own))
+}
+
+/// A host's package, before its binaries are at hand and a format is chosen.
+pub struct HostPackage {
+    pub host: Arc<str>,
+    pub formats: Vec<Format>,
+    pub wanted: Vec<Wanted>,
+    pub embeds_binaries: bool,
+    base: Package,
+    facts: String,
+    kubelet_path: String,
+    activates: bool,
+    /// The runtime's unit, if it must restart to enter its slice.
+    moved_runtime: Option<&'static str>,
+}
+
+impl HostPackage {
+    pub fn new(compiled: Compiled) -> Self {
+        let facts = facts::of(&compiled);
+        let Compiled { host, config, bundle, wanted, .. } = compiled;
+        let base = Package {
+            name: host.package.name.clone(),
+            version: host.version.value.for_packages(),
+            revision: host.package.revision,
+            arch: host.arch,
+            maintainer: maintainer(&host).into(),
+            summary: "Kubelet configuration for one node".into(),
+            description: DESCRIPTION,
+            licence: "Apache-2.0",
+            depends: depends(&host, &wanted),
+            provides: vec![Relation::any(ANY_HOST)],
+            conflicts: vec![Relation::any(ANY_HOST)],
+            // kubeadm's packages from the legacy repository own the drop-in's path.
+            replaces: host.join.bootstraps().then(|| Relation::any("kubeadm")).into_iter().collect(),
+            bundle,
+            extras: Extras::default(),
+        };
+        Self {
+            moved_runtime: crate::render::unit::runtime_unit(&config).filter(|_| host.is("reserved.enforce")),
+            formats: host.package.formats,
+            embeds_binaries: host.package.embeds_binaries,
+            activates: host.package.activates,
+            kubelet_path: host.paths.kubelet,
+            host: host.name,
+            wanted,
+            base,
+            facts,
+        }
+    }
+
+    pub fn files(&self) -> &Bundle {
+        &self.base.bundle
+    }
+
+    /// With the digest of what it holds. `binaries` are those to embed.
+    pub fn finish(&self, format: Format, binaries: &[&Binary]) -> (Package, String) {
+        let mut package = self.base.clone();
+        if !format.is_first_boot() {
+            binaries.iter().for_each(|binary| embed(&mut package, binary, &self.kubelet_path));
+        }
+        let digest = package.bundle.digest();
+        if format.is_first_boot() {
+            package.extras.service = Some(("kubelet.service", self.moved_runtime.into_iter().collect()));
+            return (package, digest);
+        }
+        let facts = facts::completed(&self.facts, &package, &digest);
+        let files = &mut package.bundle.files;
+        files.insert(facts::PATH.into(), File::new(Content::own(facts), 0o644));
+        files.insert("/usr/sbin/kubelet-node".into(), File::new(Arc::clone(&COMMON.command), 0o755));
+        files.insert("/usr/share/man/man8/kubelet-node.8.gz".into(), File::new(Arc::clone(&COMMON.manual), 0o644));
+        let variant = usize::from(self.activates);
+        if format == Format::Deb {
+            files.insert(
+                format!("/usr/share/lintian/overrides/{}", package.name),
+                File::new(Arc::clone(&COMMON.lintian), 0o644),
+            );
+            package.extras.scripts.clone_from(&COMMON.deb_scripts[variant]);
+        } else if format == Format::Rpm {
+            package.extras.scripts.clone_from(&COMMON.rpm_scripts[variant]);
+            package.extras.folders.push("/usr/share/kubelet-node");
+        }
+        (package, digest)
+    }
+}
+
+pub fn maintainer(host: &Host) -> &str {
+    host.package.maintainer.as_deref().unwrap_or(DEFAULT_MAINTAINER)
+}
+
+pub fn depends(host: &Host, wanted: &[Wanted]) -> Vec<Alternatives> {
+    if let Some(stated) = &host.package.depends {
+        return stated.clone();
+    }
+    let embeds = |tool: Tool| host.package.embeds_binaries && wanted.iter().any(|binary| binary.tool == tool);
+    let mut depends = if embeds(Tool::Kubelet) {
+        official::kubelet_needs(!embeds(Tool::Cni))
+    } else {
+        same_minor(&host.version.value).into()
+    };
+    let shared = wanted.iter().filter(|binary| binary.tool != Tool::Kubelet && !embeds(binary.tool));
+    depends.extend(shared.map(|binary| Relation::bounded(binary.tool.package(), ">=", binary.package_version())));
+    depends.into_iter().map(|relation| vec![relation]).collect()
+}
+
+/// `<< 1.35.0` would admit `1.35.0~rc.1`, and `>= 1.34.0` would refuse a pre-release of its own.
+fn same_minor(version: &Version) -> [Relation; 2] {
+    let lowest = if version.pre_release.is_some() && version.patch == Some(0) {
+        version.for_packages()
+    } else {
+        format!("{}.0", version.minor)
+    };
+    [
+        Relation::bounded("kubelet", ">=", lowest),
+        Relation::bounded("kubelet", "<", Minor(version.minor.0 + 1).to_string()),
+    ]
+}

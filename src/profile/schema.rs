@@ -1,0 +1,154 @@
+//! The table of keys as a JSON Schema for editors, and as the reference in the docs.
+
+use serde_json::{Map, Value, json};
+
+use super::keys::{self, Key, Shape};
+use crate::kubelet::catalog::Catalog;
+use crate::kubelet::value::Type;
+
+/// A profile's scalars are read by their key, so any spelling of one is valid.
+fn scalar() -> Value {
+    json!({"type": ["string", "number", "boolean", "null"]})
+}
+
+fn boolean() -> Value {
+    json!({"enum": [true, false, "true", "false", "yes", "no", "on", "off", null]})
+}
+
+fn closed_object(properties: Map<String, Value>) -> Value {
+    json!({"type": ["object", "null"], "properties": properties, "additionalProperties": false})
+}
+
+fn sorted(mut entries: Vec<(String, Value)>) -> Map<String, Value> {
+    entries.sort_by(|a, b| a.0.cmp(&b.0));
+    entries.into_iter().collect()
+}
+
+pub fn json_schema(catalog: &Catalog) -> Value {
+    let definitions = properties(keys::SETTINGS, catalog);
+    let references: Map<_, _> =
+        definitions.keys().map(|name| (name.clone(), json!({"$ref": format!("#/definitions/{name}")}))).collect();
+    let open_to_anchors = |properties| {
+        let mut object = closed_object(properties);
+        object["patternProperties"] = json!({"^x-": {}});
+        object
+    };
+    let mut top = properties(&keys::PROFILE[..2], catalog);
+    top["hosts"]["additionalProperties"] = open_to_anchors(references.clone());
+    top.extend(references);
+    let mut schema = json!({"$schema": "http://json-schema.org/draft-07/schema#", "title": format!("nodepack profile for Kubernetes {}", catalog.minor)});
+    for (key, value) in open_to_anchors(top).as_object().into_iter().flatten() {
+        schema[key] = value.clone();
+    }
+    schema["definitions"] = definitions.into();
+    schema
+}
+
+fn properties(keys: &[Key], catalog: &Catalog) -> Map<String, Value> {
+    let property = |key: &Key| {
+        let mut schema = of_shape(&key.shape, catalog);
+        schema["description"] = key.doc.into();
+        if key.name == "arch" {
+            let names: std::collections::BTreeSet<_> =
+                crate::arch::ARCHES.iter().flat_map(|arch| [arch.name, arch.deb, arch.rpm]).collect();
+            schema["enum"] = choices(names.into_iter());
+        }
+        (key.name.to_owned(), schema)
+    };
+    keys.iter().map(property).collect()
+}
+
+fn choices<'a>(values: impl Iterator<Item = &'a str>) -> Value {
+    let spellings = values.flat_map(|value| [Some(value.into()), value.parse::<i64>().ok().map(Value::from)]).flatten();
+    spellings.chain([Value::Null]).collect()
+}
+
+fn of_shape(shape: &Shape, catalog: &Catalog) -> Value {
+    match shape {
+        Shape::Text | Shape::Format(_) => scalar(),
+        Shape::Bool => boolean(),
+        Shape::Choice(values) => json!({"enum": choices(values.iter().copied())}),
+        Shape::Object(keys) => closed_object(properties(keys, catalog)),
+        Shape::Map(_, values) => json!({"type": ["object", "null"], "additionalProperties": of_shape(values, catalog)}),
+        Shape::List(item) => {
+            json!({"anyOf": [{"type": "array", "items": of_shape(item, catalog)}, of_shape(item, catalog)]})
+        }
+        Shape::Either(scalar, map) => json!({"anyOf": [of_shape(scalar, catalog), of_shape(map, catalog)]}),
+        Shape::Kubelet => of_field("", &Type::Object, catalog),
+        Shape::Flags => closed_object(sorted(
+            catalog
+                .flags()
+                .map(|flag| (flag.name[2..].to_owned(), json!({"description": flag.kind.describe()})))
+                .collect(),
+        )),
+        Shape::Any => json!({}),
+    }
+}
+
+fn of_field(path: &str, kind: &Type, catalog: &Catalog) -> Value {
+    let listed_under = match path {
+        "systemReserved" => "kubeReserved",
+        _ if path.starts_with("eviction") && matches!(kind, Type::Map(_)) => "evictionHard",
+        _ => path.trim_end_matches("[]"),
+    };
+    let allowed: Vec<&str> = catalog.choices(listed_under).iter().map(|choice| choice.value).collect();
+    match kind {
+        Type::Bool => boolean(),
+        Type::Int32 | Type::Uint32 | Type::Int64 => {
+            json!({"type": ["integer", "string", "null"], "pattern": "^[-+]?[0-9]"})
+        }
+        Type::Duration => {
+            json!({"type": ["string", "integer", "null"], "maximum": 0, "pattern": "^[-+]?(0|([0-9.]+(ns|us|µs|ms|s|m|h))+)$"})
+        }
+        Type::Text if !allowed.is_empty() => json!({"enum": choices(allowed.into_iter().chain([""]))}),
+        Type::Text | Type::Float | Type::Quantity | Type::DurationOrNanoseconds => scalar(),
+        Type::List(item) => json!({"type": ["array", "null"], "items": of_field(&format!("{path}[]"), item, catalog)}),
+        Type::Map(value) => {
+            let names: Vec<&str> =
+                if path == "featureGates" { catalog.gates().map(|(name, _)| name).collect() } else { allowed };
+            let value = of_field("", value, catalog);
+            if names.is_empty() {
+                return json!({"type": ["object", "null"], "additionalProperties": value});
+            }
+            closed_object(sorted(names.into_iter().map(|name| (name.to_owned(), value.clone())).collect()))
+        }
+        Type::Object => {
+            let child = |(key, field): (&str, &crate::kubelet::catalog::Field)| {
+                let mut schema = of_field(field.path, &field.kind, catalog);
+                if let Some(default) = &field.default {
+                    schema["default"] = default.to_json();
+                }
+                (key.to_owned(), schema)
+            };
+            let type_meta =
+                ["apiVersion", "kind"].into_iter().filter(|_| path.is_empty()).map(|key| (key.to_owned(), scalar()));
+            closed_object(sorted(catalog.children(path).map(child).chain(type_meta).collect()))
+        }
+    }
+}
+
+/// A Markdown table of every key.
+pub fn reference() -> String {
+    fn rows(keys: &[Key], prefix: &str, table: &mut String) {
+        for (position, key) in keys.iter().enumerate() {
+            let (mut shape, mut path) = (&key.shape, format!("{prefix}{}", key.name));
+            let mut values = String::new();
+            if let Shape::Choice(choices) | Shape::List(Shape::Choice(choices)) = shape {
+                values = format!(" (`{}`)", choices.join("`, `"));
+            }
+            *table += &format!("| `{path}` | {}{values} |\n", key.doc.replace('|', "\\|"));
+            while let Shape::Map(_, inner) | Shape::List(inner) | Shape::Either(_, inner) = shape {
+                path += if matches!(shape, Shape::Map(..)) { ".PATH" } else { "" };
+                shape = inner;
+            }
+            // All binaries share one form, and so do both reservations.
+            if let (Shape::Object(inner), false) = (shape, position > 0 && matches!(prefix, "binaries." | "reserved."))
+            {
+                rows(inner, &format!("{path}."), table);
+            }
+        }
+    }
+    let mut table = String::from("| Key | Meaning |\n|---|---|\n");
+    rows(keys::PROFILE, "", &mut table);
+    table
+}

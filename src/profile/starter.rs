@@ -1,0 +1,6 @@
+//! The small fleet that `nodepack init` writes.
+
+pub const FILES: [(&str, &str); 2] = [
+    ("cluster.yaml", include_str!("../../templates/starter/cluster.yaml")),
+    ("workers.yaml", include_str!("../../templates/starter/workers.yaml")),
+];

@@ -1,0 +1,138 @@
+//! Whether a bundle's paths can all exist on a node, beside kubeadm and the official packages.
+
+use std::collections::BTreeMap;
+
+use crate::bundle::{Bundle, File};
+use crate::diagnostic::{Finding, quoted, rules};
+use crate::node::rooted::UNIT_FOLDERS;
+use crate::profile::host::{Host, Join, UNUSED_SETTING};
+
+rules! {
+    PATH_COLLISION = "path-collision", Blocking,
+        "Two of a host's files have one path, or one lies inside the other.",
+        "move one of them; to change a generated file, override its template";
+    FOREIGN_PATH = "foreign-path", Error,
+        "The path belongs to an official package, so dpkg and rpm refuse to install; or kubeadm writes or forbids it.",
+        "use `flags`, `kubelet` or another path instead";
+}
+
+/// What every package adds to the rendered files.
+pub const PACKAGED: [&str; 4] = [
+    "/usr/sbin/kubelet-node",
+    "/usr/share/kubelet-node",
+    "/usr/share/man/man8/kubelet-node.8.gz",
+    "/var/lib/kubelet-node",
+];
+
+const OFFICIAL: [(&str, &str, &str); 12] = [
+    ("/usr/bin/kubelet", "kubelet", "kubelet"),
+    ("/etc/default/kubelet", "kubelet", "kubelet"),
+    ("/etc/sysconfig/kubelet", "kubelet", "kubelet"),
+    ("/usr/lib/systemd/system/kubelet.service", "kubelet", "kubelet"),
+    ("/usr/bin/kubeadm", "kubeadm", "kubeadm"),
+    ("/usr/lib/systemd/system/kubelet.service.d/10-kubeadm.conf", "kubeadm", "kubeadm"),
+    ("/usr/bin/kubectl", "kubectl", "kubectl"),
+    ("/usr/bin/crictl", "cri-tools", "crictl"),
+    ("/opt/cni/bin/bridge", "kubernetes-cni", "cni"),
+    ("/opt/cni/bin/host-local", "kubernetes-cni", "cni"),
+    ("/opt/cni/bin/loopback", "kubernetes-cni", "cni"),
+    ("/opt/cni/bin/portmap", "kubernetes-cni", "cni"),
+];
+
+const KUBEADM_CA: &str = "/etc/kubernetes/pki/ca.crt";
+const KUBEADM: [&str; 6] = [
+    "/var/lib/kubelet/config.yaml",
+    "/var/lib/kubelet/kubeadm-flags.env",
+    "/var/lib/kubelet/instance-config.yaml",
+    "/etc/kubernetes/kubelet.conf",
+    "/etc/kubernetes/bootstrap-kubelet.conf",
+    KUBEADM_CA,
+];
+
+pub fn collision(path: &str, file: &File, other_path: &str, other: &File) -> Finding {
+    let which = if other.origin.is_some() { "another file" } else { "a file that nodepack writes" };
+    let message = format!("the destination {} collides with {which}, {}", quoted(path), quoted(other_path));
+    PATH_COLLISION.finding(message).at(file.origin.as_ref()).also(other.origin.as_ref(), "the other")
+}
+
+/// On most systems these top-level folders are links into `/usr`.
+fn merged_usr(path: &str) -> String {
+    if ["/lib/", "/bin/", "/sbin/"].iter().any(|top| path.starts_with(top)) {
+        format!("/usr{path}")
+    } else {
+        path.to_owned()
+    }
+}
+
+fn is_within(path: &str, folder: &str) -> bool {
+    path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+pub fn check(host: &Host, bundle: &Bundle, findings: &mut Vec<Finding>) {
+    // Only a profile's own paths can go wrong.
+    if bundle.files.values().any(|file| file.origin.is_some()) {
+        collisions(bundle, findings);
+    }
+    for (path, file) in bundle.files.iter().filter(|(_, file)| file.origin.is_some()) {
+        findings.extend(
+            foreign(host, &merged_usr(path))
+                .map(|owner| FOREIGN_PATH.finding(format!("{} {owner}", quoted(path))).at(file.origin.as_ref())),
+        );
+    }
+    if !UNIT_FOLDERS.contains(&host.paths.unit_dir.as_str()) {
+        let finding = UNUSED_SETTING.finding(format!(
+            "paths.unitDir is {}, where systemd does not look for units",
+            quoted(&host.paths.unit_dir)
+        ));
+        findings.push(
+            finding
+                .at(host.span_of("paths.unitDir"))
+                .with_help("use /etc/systemd/system or /usr/local/lib/systemd/system".to_owned()),
+        );
+    }
+    let moved = [("kubeconfig", &host.paths.kubeconfig), ("bootstrapKubeconfig", &host.paths.bootstrap_kubeconfig)];
+    for (key, path) in
+        moved.into_iter().filter(|(_, path)| host.join == Join::Kubeadm && !KUBEADM.contains(&path.as_str()))
+    {
+        let finding = FOREIGN_PATH
+            .finding(format!("paths.{key} is {}, but kubeadm writes that file to a fixed place", quoted(path)));
+        findings.push(finding.at(host.span_of(&format!("paths.{key}"))).with_help(format!("remove `paths.{key}`")));
+    }
+}
+
+fn collisions(bundle: &Bundle, findings: &mut Vec<Finding>) {
+    let mut real: BTreeMap<String, (&String, &File)> = BTreeMap::new();
+    for (path, file) in &bundle.files {
+        findings.extend(
+            real.insert(merged_usr(path), (path, file))
+                .map(|(other_path, other)| collision(path, file, other_path, other)),
+        );
+    }
+    for (place, (path, file)) in &real {
+        let parent = place.match_indices('/').find_map(|(end, _)| real.get(&place[..end]));
+        findings.extend(parent.map(|(other_path, other)| collision(path, file, other_path, other)));
+        if let Some(own) = PACKAGED.iter().find(|own| is_within(place, own) || is_within(own, place)) {
+            findings.push(
+                PATH_COLLISION
+                    .finding(format!("the destination {} collides with {own}, which every package holds", quoted(path)))
+                    .at(file.origin.as_ref()),
+            );
+        }
+    }
+}
+
+fn foreign(host: &Host, path: &str) -> Option<String> {
+    let is_worker = matches!(host.settings.text_at("kubeadm.role"), None | Some("worker"));
+    if host.join == Join::Kubeadm && KUBEADM.contains(&path) && (is_worker || path != KUBEADM_CA) {
+        return Some("is a file that kubeadm writes or that its preflight forbids".into());
+    }
+    let (_, package, binary) = OFFICIAL.iter().find(|(official, ..)| *official == path)?;
+    let is_replaced = host.package.embeds_binaries && host.span_of(&format!("binaries.{binary}")).is_some();
+    let stands_alone = host
+        .package
+        .depends
+        .as_ref()
+        .is_some_and(|depends| !depends.iter().flatten().any(|relation| relation.name == *package));
+    (!is_replaced && !(stands_alone && path.contains("/systemd/")))
+        .then(|| format!("belongs to the official {package} package"))
+}
