@@ -1,0 +1,4 @@
+//! The command line, tested from outside: one file per topic.
+
+mod activation;
+mod sandbox;
