@@ -402,7 +402,12 @@ check_resolv_conf() {
 }
 
 check_credentials() {
-  if awaits_kubeadm; then return 0; fi
+  if awaits_kubeadm; then
+    # kubeadm would send the line break along, and retry for five minutes.
+    [ ! -f "$root$TOKEN_FILE" ] || [ "$(wc -l <"$root$TOKEN_FILE")" = 0 ] ||
+      echo "$TOKEN_FILE has a line break, which kubeadm cannot handle. Write it with printf %s."
+    return 0
+  fi
   needed=$REQUIRED_FILES
   # The token is of no use once the node has a certificate.
   if [ "$JOIN" = token ] && [ ! -s "$root$ROOT_DIR/pki/kubelet-client-current.pem" ]; then

@@ -49,6 +49,7 @@ test_driver_of_an_unknown_runtime() { containerd_has false; accepted RUNTIME_UNI
 test_missing_resolv_conf() { refused resolv-conf /run/resolv.conf RESOLV_CONF=/run/resolv.conf; }
 test_missing_key() { refused credentials '/etc/a key.pem is missing' "REQUIRED_FILES='/etc/a key.pem'"; }
 test_missing_token() { refused credentials /etc/token TOKEN_FILE=/etc/token; }
+test_line_break_in_kubeadms_token() { refused credentials 'line break' JOIN=kubeadm BOOTSTRAP_KUBECONFIG=/absent; }
 test_no_token_is_needed_after_bootstrap() {
   put /var/lib/kubelet/pki/kubelet-client-current.pem certificate
   accepted TOKEN_FILE=/etc/token

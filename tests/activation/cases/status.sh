@@ -28,7 +28,7 @@ test_status_after_a_restart_by_hand() {
   exits 0 status
 }
 test_a_node_that_kubeadm_has_not_joined_is_no_failure() {
-  unpack 1 exits JOIN=kubeadm BOOTSTRAP_KUBECONFIG=/absent REQUIRED_FILES=/absent
+  unpack 1 exits JOIN=kubeadm BOOTSTRAP_KUBECONFIG=/absent REQUIRED_FILES=/absent TOKEN_FILE=/absent
   exits 0 activate
   did_not_call start
   exits 0 status
