@@ -80,7 +80,7 @@ pub fn rows(compiled: &Compiled, layers: &[Node]) -> Vec<Row> {
 }
 
 fn place(span: &Span) -> String {
-    if span.source.name.starts_with("--") { format!("command line, {}", span.source.name) } else { span.to_string() }
+    if span.source.is_argument() { format!("command line, {}", span.source.name) } else { span.to_string() }
 }
 
 fn shown(keys: &[&str], leaf: &Node) -> String {
@@ -167,16 +167,21 @@ pub fn settings_table(rows: &[Row]) -> String {
             .map(|key| format!(" ({key})"));
         lines.push(vec![
             row.key.clone(),
-            row.shown.escape_debug().to_string().replace("\\\"", "\""),
+            one_line(&row.shown),
             format!("{}{}", row.origin, renamed.unwrap_or_default()),
         ]);
         lines.extend(
             row.overrode
                 .iter()
-                .map(|(value, span)| vec![String::new(), format!("overrode {}", value.escape_debug()), place(span)]),
+                .map(|(value, span)| vec![String::new(), format!("overrode {}", one_line(value)), place(span)]),
         );
     }
     table(&lines)
+}
+
+fn one_line(text: &str) -> String {
+    let escape = |c: char| if c.is_control() { c.escape_debug().to_string() } else { c.to_string() };
+    text.chars().map(escape).collect()
 }
 
 pub fn allocatable_table(compiled: &Compiled) -> String {

@@ -14,6 +14,8 @@ static PATTERNS: LazyLock<Regex> = LazyLock::new(|| {
         r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----([\s\S]*?)(?:-----END|$)",
         r"\b([a-z0-9]{6}\.[a-z0-9]{16})\b",
         r#"://[^/\s:@]*:([^/\s]+)@"#,
+        r"://([A-Za-z0-9_-]{20,})@",
+        r#"[?&](?i:sig|(?:x-amz-|x-goog-)?signature)=([^&\s"'`]+)"#,
         r#"\b(?:Bearer|Basic) +([^\s"',`\]]+)"#,
         r#"--manifest-url-header[= ]([^\s"`]+)"#,
         r#"(?i:token|password|passwd|passphrase|secret|key-data|certificate-?key|(?:secret|access|api|private)[_-]?key)["']?(?:=|:[ \t]+|":)["']?([^\s"',{}`]+)"#,
@@ -28,6 +30,7 @@ pub fn ranges(text: &str) -> Vec<Range<usize>> {
         .filter_map(|captures| captures.iter().skip(1).flatten().next())
         // `secret: true` and `token: /etc/kubernetes/token` are settings about secrets.
         .filter(|found| !matches!(found.as_str(), "true" | "false" | HIDDEN) && !is_path(found.as_str()))
+        .filter(|found| !is_system_error(&text[found.start()..]))
         .map(|found| found.range())
         .collect()
 }
@@ -44,6 +47,12 @@ pub fn holds_private_key(text: &str) -> bool {
 
 fn is_path(text: &str) -> bool {
     ["/etc/", "/var/", "/run/", "/opt/", "/srv/"].iter().any(|top| text.starts_with(top))
+}
+
+/// What follows a file's name in "cannot read bootstrap-token: Permission denied (os error 13)".
+fn is_system_error(text: &str) -> bool {
+    let prose = text.trim_start_matches(|c: char| c.is_ascii_alphabetic() || " -/".contains(c));
+    text.starts_with(|c: char| c.is_ascii_uppercase()) && prose.starts_with("(os error ")
 }
 
 pub fn redact(text: &str) -> Cow<'_, str> {
@@ -98,7 +107,13 @@ mod tests {
 
     #[test]
     fn leaves_settings_about_secrets() {
-        for text in ["secret: true", "token: {file: t.txt}", "token: /etc/kubernetes/t", "join: token"] {
+        for text in [
+            "secret: true",
+            "token: {file: t.txt}",
+            "token: /etc/kubernetes/t",
+            "join: token",
+            "a-token: Not a directory (os error 20)",
+        ] {
             assert_eq!(redact(text), text);
         }
     }

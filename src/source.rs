@@ -62,6 +62,11 @@ impl Source {
         Span { source: Arc::clone(self), start: start as u32, end: end as u32 }
     }
 
+    /// Whether this is the value of an option, which names it.
+    pub fn is_argument(&self) -> bool {
+        self.name.starts_with("--")
+    }
+
     pub fn whole(self: &Arc<Self>) -> Span {
         self.span(0..self.text.len())
     }

@@ -62,7 +62,10 @@ impl Cache {
         fs::create_dir_all(&self.folder)
             .with_context(|| format!("cannot create the cache {}", self.folder.display()))?;
         self.remove_abandoned();
-        let partial = tempfile::Builder::new().prefix(".partial-").tempfile_in(&self.folder)?;
+        let partial = tempfile::Builder::new()
+            .prefix(".partial-")
+            .tempfile_in(&self.folder)
+            .with_context(|| format!("cannot write to the cache {}", self.folder.display()))?;
         partial.as_file().lock()?;
         let (digest, size) = downloader.download(url, partial.as_file())?;
         ensure!(

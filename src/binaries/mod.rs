@@ -37,7 +37,7 @@ pub enum Tool {
 }
 
 impl Tool {
-    const ALL: [Self; 5] = [Self::Kubelet, Self::Kubeadm, Self::Kubectl, Self::Cni, Self::Crictl];
+    pub const ALL: [Self; 5] = [Self::Kubelet, Self::Kubeadm, Self::Kubectl, Self::Cni, Self::Crictl];
 
     /// Its key under `binaries`.
     pub fn name(self) -> &'static str {

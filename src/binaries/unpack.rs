@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{self, Read};
 use std::path::Path;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 
 use super::{Binary, Tool, Wanted};
 use crate::arch::{ARCHES, Arch};
@@ -14,7 +14,7 @@ use crate::package::read::{contained, each_tar_entry};
 
 fn start_of(path: &Path) -> io::Result<Vec<u8>> {
     let mut start = Vec::new();
-    fs::File::open(path)?.take(20).read_to_end(&mut start)?;
+    fs::File::open(path)?.take(512).read_to_end(&mut start)?;
     Ok(start)
 }
 
@@ -25,6 +25,9 @@ pub fn binary(wanted: &Wanted, path: &Path, digest: [u8; 32], size: u64) -> anyh
     let is_archive = start.starts_with(b"\x1f\x8b");
     if !is_archive {
         ensure!(wanted.tool != Tool::Cni, "the CNI plugins must be a gzipped tar archive");
+        if let Some(kind) = mistaken_for_a_program(&start) {
+            bail!("it is {kind}, not a Linux program or a gzipped tar archive");
+        }
         check_arch(&start, wanted.arch)?;
         let files = vec![(wanted.tool.name().into(), File::new(Content::on_disk(path, size, digest), 0o755))];
         return Ok(Binary { wanted: wanted.clone(), files, _unpacked: None });
@@ -69,10 +72,31 @@ pub fn binary(wanted: &Wanted, path: &Path, digest: [u8; 32], size: u64) -> anyh
     Ok(Binary { wanted: wanted.clone(), files, _unpacked: Some(folder) })
 }
 
+/// What a wrong link or an incomplete checkout leaves under a program's name.
+fn mistaken_for_a_program(start: &[u8]) -> Option<&'static str> {
+    const KINDS: [(usize, &[u8], &str); 10] = [
+        (0, b"version https://git-lfs", "a Git LFS pointer"),
+        (0, b"<", "a web page"),
+        (0, b"MZ", "a Windows program"),
+        (0, b"\xcf\xfa\xed\xfe", "a macOS program"),
+        (0, b"\xca\xfe\xba\xbe", "a macOS program"),
+        (0, b"PK\x03\x04", "a zip archive"),
+        (0, b"\xfd7zXZ", "compressed with xz"),
+        (0, b"\x28\xb5\x2f\xfd", "compressed with zstd"),
+        (0, b"BZh", "compressed with bzip2"),
+        (257, b"ustar", "an uncompressed tar archive"),
+    ];
+    let has = |offset: usize, mark| start.get(offset..).is_some_and(|rest| rest.starts_with(mark));
+    KINDS.into_iter().find(|(offset, mark, _)| has(*offset, *mark)).map(|(.., kind)| kind)
+}
+
 /// Anything but an ELF file passes: a wrapper script runs on every architecture.
 fn check_arch(start: &[u8], arch: Arch) -> anyhow::Result<()> {
     const BIG_ENDIAN: u8 = 2;
-    let [0x7f, b'E', b'L', b'F', _, order, .., first, second] = *start else { return Ok(()) };
+    if !start.starts_with(b"\x7fELF") {
+        return Ok(());
+    }
+    let [_, _, _, _, _, order, .., first, second] = *start.first_chunk::<20>().context("it is cut off")?;
     let machine =
         if order == BIG_ENDIAN { u16::from_be_bytes([first, second]) } else { u16::from_le_bytes([first, second]) };
     let actual =

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use time::OffsetDateTime;
 
 use super::fleet::{Fleet, Profiles, local};
@@ -15,7 +15,7 @@ use crate::output::{self, NewFile};
 use crate::pki::issue::{self, Authority, Issued};
 use crate::pki::{self, token};
 use crate::profile::host::{Host, Join};
-use crate::workspace::Disk;
+use crate::workspace::{Disk, Workspace};
 
 const FORCE: &str = "--force replaces it";
 
@@ -79,7 +79,7 @@ pub fn run(command: &Command) -> anyhow::Result<Status> {
         Command::Issue(arguments) => return issue_all(arguments, now),
         Command::Ca { output, name, days, force } => (pair(output, "ca", issue::authority(name, now, *days)?), force),
         Command::Token { output, ttl, force } => {
-            anyhow::ensure!(*ttl >= 0, "--ttl must not be negative");
+            ensure!(*ttl >= 0, "--ttl must not be negative");
             let token = token::generate().map_err(|error| anyhow::anyhow!("no random numbers: {error}"))?;
             let secret = token::secret(&token, (*ttl > 0).then(|| now + time::Duration::nanoseconds(*ttl)));
             let file = |name: &str, text| NewFile { path: output.join(name), mode: 0o600, text };
@@ -111,11 +111,9 @@ fn issue_all(arguments: &Issue, now: OffsetDateTime) -> anyhow::Result<Status> {
     if console::diagnostics(&fleet.report) {
         return Ok(Status::Faulty);
     }
-    anyhow::ensure!(
-        !hosts.is_empty(),
-        "no host has `join: certificate`; the others get their certificates from the cluster"
-    );
+    ensure!(!hosts.is_empty(), "no host has `join: certificate`; the others get their certificates from the cluster");
     let mut authorities: HashMap<PathBuf, Authority> = HashMap::new();
+    let mut owners = HashMap::new();
     let (mut files, mut kept) = (Vec::new(), Vec::new());
     for host in &hosts {
         let lacks = |key: &str, option: &str| format!("host {} has no {key}; set it, or give {option}", host.name);
@@ -130,9 +128,19 @@ fn issue_all(arguments: &Issue, now: OffsetDateTime) -> anyhow::Result<Status> {
             .or(host.cluster.ca.clone().map(|path| path.value))
             .with_context(|| lacks("cluster.ca", "--ca"))?;
         let paths = pki::file_names(&host.name).map(|name| folder.join(name));
-        if crate::workspace::Workspace::identity(&Disk, &paths[0]) == crate::workspace::Workspace::identity(&Disk, &ca)
-        {
-            bail!("the certificate of host {} would take the place of the CA's", host.name);
+        let authority_files = keys_beside(&ca).into_iter().chain([ca.clone()]).chain(arguments.ca_key.clone());
+        let authority_files: Vec<PathBuf> = authority_files.map(|path| Disk.identity(&path)).collect();
+        for path in &paths {
+            let (identity, shown) = (Disk.identity(path), path.display());
+            ensure!(
+                !authority_files.contains(&identity),
+                "{shown} of host {} would take the place of the CA's",
+                host.name
+            );
+            // The key of `a` and the certificate of `a-key` have one name.
+            if let Some(other) = owners.insert(identity, &host.name) {
+                bail!("the hosts {other} and {} would share {shown}; rename one", host.name);
+            }
         }
         if !arguments.force && paths.iter().all(|path| path.exists()) {
             kept.push(&host.name);
@@ -164,9 +172,14 @@ fn issue_all(arguments: &Issue, now: OffsetDateTime) -> anyhow::Result<Status> {
     console::print(&format!("Issued {}{kept}\n", counted(files.len() / 2, "certificate"))).map(|()| Status::Clean)
 }
 
-fn load_authority(certificate: &Path, key: Option<&Path>, now: OffsetDateTime) -> anyhow::Result<Authority> {
+/// As cfssl and kubeadm name a certificate's key.
+fn keys_beside(certificate: &Path) -> [PathBuf; 2] {
     let stem = certificate.file_stem().unwrap_or_default().display();
-    let beside = [format!("{stem}-key.pem"), format!("{stem}.key")].map(|name| certificate.with_file_name(name));
+    [format!("{stem}-key.pem"), format!("{stem}.key")].map(|name| certificate.with_file_name(name))
+}
+
+fn load_authority(certificate: &Path, key: Option<&Path>, now: OffsetDateTime) -> anyhow::Result<Authority> {
+    let beside = keys_beside(certificate);
     let read = |path: &Path| local(&Disk).credential(path).with_context(|| format!("cannot read {}", path.display()));
     let text = read(certificate)?;
     let key = key

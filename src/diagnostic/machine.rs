@@ -37,10 +37,10 @@ pub fn sarif(report: &Report) -> Value {
         .values()
         .map(|rule| json!({"id": rule.name, "fullDescription": {"text": rule.why}, "help": {"text": rule.fix}}));
     let results = findings.iter().map(|finding| {
-        let related = finding.related.iter().enumerate().map(|(id, (span, label))| {
+        let related = finding.related.iter().filter(|(span, _)| is_in_a_file(&span)).enumerate().map(|(id, (span, label))| {
             json!({"id": id, "physicalLocation": physical_location(span), "message": {"text": label}})
         });
-        let locations = finding.span.iter().map(|span| json!({"physicalLocation": physical_location(span)}));
+        let locations = finding.span.iter().filter(is_in_a_file).map(|span| json!({"physicalLocation": physical_location(span)}));
         json!({
             "ruleId": finding.rule.name,
             "level": finding.severity.name(),
@@ -58,6 +58,11 @@ pub fn sarif(report: &Report) -> Value {
             "results": results.collect::<Vec<_>>(),
         }],
     })
+}
+
+/// A code host can annotate nothing else.
+fn is_in_a_file(span: &&Span) -> bool {
+    !span.source.is_argument()
 }
 
 fn physical_location(span: &Span) -> Value {
@@ -78,7 +83,7 @@ pub fn github(report: &Report) -> String {
     let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
     let command = |finding: &Finding| {
         let level = if finding.severity == Severity::Note { "notice" } else { finding.severity.name() };
-        let place = finding.span.as_ref().map_or_else(String::new, |span| {
+        let place = finding.span.as_ref().filter(is_in_a_file).map_or_else(String::new, |span| {
             format!("file={},line={},col={},", property(&span.source.name), span.line(), span.column())
         });
         format!("::{level} {place}title={}::{}\n", finding.rule.name, data(&full_text(finding)))

@@ -10,7 +10,7 @@ use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use anyhow::{Context, bail};
+use anyhow::{Context, anyhow, bail};
 
 use super::ledger::{self, Entry};
 use crate::bundle::{Hashing, hash_stream};
@@ -49,6 +49,10 @@ pub struct Outcome {
 fn has_digest(path: &Path, size: u64, sha256: &str) -> bool {
     let has_size = fs::symlink_metadata(path).is_ok_and(|found| found.is_file() && found.len() == size);
     has_size && File::open(path).and_then(hash_stream).is_ok_and(|(digest, _)| hex::encode(digest) == sha256)
+}
+
+pub fn foreign(path: &Path) -> anyhow::Error {
+    anyhow!("{} exists and nodepack did not write it; move it away, or choose another folder", path.display())
 }
 
 fn remove_if_present(result: io::Result<()>) -> io::Result<()> {
@@ -103,9 +107,12 @@ impl Folder {
             let (digest, size) = hashing.finish();
             (entry.size, entry.sha256) = (size, hex::encode(digest));
             let found = fs::symlink_metadata(&target).ok();
-            if found.as_ref().is_some_and(|found| !found.is_file()) && self.link_above(&entry.file).is_none() {
+            let is_blocked =
+                |found: &fs::Metadata| !(found.is_file() || found.is_dir() && self.is_own_folder(&entry.file));
+            if found.as_ref().is_some_and(is_blocked) && self.link_above(&entry.file).is_none() {
                 bail!("a folder or a symbolic link is in its place");
             }
+            let found = found.filter(fs::Metadata::is_file);
             let has_content = found.is_some() && has_digest(&target, size, &entry.sha256);
             if has_content && found.as_ref().is_some_and(|found| found.permissions().mode() & 0o7777 == mode) {
                 spool.file.map(|(_, path)| fs::remove_file(path)).transpose()?;
@@ -119,6 +126,27 @@ impl Folder {
             })
         };
         stage().with_context(|| format!("cannot write {}", target.display()))
+    }
+
+    /// Whether pruning leaves nothing of a folder, so that a file can take its name.
+    fn is_own_folder(&self, folder: &str) -> bool {
+        let is_own = |path: &Path| {
+            let entry = self.previous.iter().find(|entry| self.path.join(&entry.file) == path);
+            entry.is_some_and(|entry| has_digest(path, entry.size, &entry.sha256))
+        };
+        let holds_own = |path: &Path| self.previous.iter().any(|entry| self.path.join(&entry.file).starts_with(path));
+        walkdir::WalkDir::new(self.path.join(folder)).into_iter().all(|found| {
+            found.is_ok_and(
+                |found| if found.file_type().is_dir() { holds_own(found.path()) } else { is_own(found.path()) },
+            )
+        })
+    }
+
+    /// The files that `staged` would overwrite, although no earlier run is known to have written them.
+    pub fn strangers(&self, staged: &[Staged]) -> Vec<PathBuf> {
+        let own: HashSet<&str> = self.previous.iter().map(|entry| entry.file.as_str()).collect();
+        let strangers = staged.iter().filter(|staged| staged.displaces && !own.contains(staged.entry.file.as_str()));
+        strangers.map(|staged| self.path.join(&staged.entry.file)).collect()
     }
 
     /// The first symbolic link among the folders above a file.

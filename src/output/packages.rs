@@ -1,11 +1,13 @@
 //! Built packages, with `manifest.json` and `SHA256SUMS` beside them.
 
+use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
+use std::fs::File;
+use std::path::PathBuf;
 
-use anyhow::ensure;
-
-use super::folder::{Folder, Outcome, Staged};
+use super::folder::{Folder, Outcome, Staged, foreign};
 use super::ledger::{Entry, PackageFacts};
+use crate::bundle::hash_stream;
 use crate::package::{Format, Package, Packer};
 
 pub const MANIFEST: &str = "manifest.json";
@@ -69,6 +71,18 @@ pub fn commit(
     is_in_scope: impl Fn(Option<&str>) -> bool,
     keeps_other_formats: bool,
 ) -> anyhow::Result<Outcome> {
+    // Without the manifest, the sums still show what an earlier run wrote.
+    let sums = LazyCell::new(|| {
+        let text = std::fs::read_to_string(folder.path().join(SUMS)).unwrap_or_default();
+        text.lines().map(str::to_owned).collect::<HashSet<_>>()
+    });
+    let is_listed = |path: &PathBuf| {
+        let (digest, _) = File::open(path).and_then(hash_stream).ok()?;
+        Some(sums.contains(&format!("{}  {}", hex::encode(digest), path.file_name()?.display())))
+    };
+    if let Some(path) = folder.strangers(staged).iter().find(|path| is_listed(path) != Some(true)) {
+        return Err(foreign(path));
+    }
     let current: HashSet<_> = staged
         .iter()
         .filter(|_| keeps_other_formats)
@@ -88,11 +102,9 @@ pub fn commit(
                 text.lines().all(|line| line.split_once("  ").is_some_and(|(_, name)| names.contains(name)))
             })
         };
-        ensure!(
-            !sums.displaces || !folder.previous.is_empty() || lists_only_ours(),
-            "{} exists and nodepack did not write it; move it away, or choose another folder",
-            path.display()
-        );
+        if sums.displaces && folder.previous.is_empty() && !lists_only_ours() {
+            return Err(foreign(&path));
+        }
         Ok(Some(sums))
     })
 }

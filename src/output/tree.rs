@@ -2,14 +2,13 @@
 
 use std::collections::HashSet;
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::bail;
 use indicatif::ProgressBar;
 use rayon::prelude::*;
 
-use super::folder::{Folder, Outcome, Staged};
+use super::folder::{Folder, Outcome, Staged, foreign};
 use super::ledger::{self, Entry};
 use crate::bundle::Bundle;
 use crate::render::HEADER;
@@ -44,15 +43,9 @@ pub fn write(
     };
     let staged: Vec<Staged> =
         hosts.par_iter().map(stage_host).collect::<anyhow::Result<Vec<_>>>()?.into_iter().flatten().collect();
-    let own: HashSet<&str> = folder.previous.iter().map(|entry| entry.file.as_str()).collect();
-    for path in staged
-        .iter()
-        .filter(|staged| staged.displaces && !own.contains(staged.entry.file.as_str()))
-        .map(|staged| folder.path().join(&staged.entry.file))
-    {
-        if !std::fs::read(&path).is_ok_and(|bytes| bytes.starts_with(HEADER.as_bytes())) {
-            bail!("{} exists and nodepack did not write it; move it away, or choose another folder", path.display());
-        }
+    let is_generated = |path: &PathBuf| std::fs::read(path).is_ok_and(|bytes| bytes.starts_with(HEADER.as_bytes()));
+    if let Some(path) = folder.strangers(&staged).iter().find(|path| !is_generated(path)) {
+        return Err(foreign(path));
     }
     folder.commit(&staged, |entry| !is_in_scope(entry.host.as_deref().unwrap_or_default()), |_, _| Ok(None))
 }

@@ -47,6 +47,9 @@ pub fn check_authority(text: &str, now: i64) -> Result<(), String> {
     }
     let blocks = blocks(text);
     let certificates = parsed(&blocks).ok_or("holds no PEM certificate")?;
+    if certificates.len() < text.matches("-----BEGIN CERTIFICATE-----").count() {
+        return Err("holds a certificate that is damaged or cut off".into());
+    }
     // A bundle may keep a retired CA beside its successor.
     let faults: Option<Vec<String>> = certificates.iter().map(|certificate| validity_fault(certificate, now)).collect();
     faults.and_then(|faults| faults.into_iter().next()).map_or(Ok(()), Err)

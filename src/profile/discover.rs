@@ -7,15 +7,15 @@ use std::sync::Arc;
 
 use anyhow::Context;
 
-use super::shape::{self, BAD_VALUE, local_path};
-use super::{Chain, HostEntry, host_names, keys};
-use crate::diagnostic::{Finding, quoted, rules};
-use crate::limits;
-use crate::source::{Source, Span};
-use crate::suggest;
+use super::file::ProfileFile;
+use super::roster::Roster;
+use super::shape::{BAD_VALUE, local_path};
+use super::{Chain, HostEntry};
+use crate::diagnostic::{Finding, rules};
 use crate::workspace::{self, Workspace};
-use crate::yaml::read::{self, INPUT_LIMIT, YAML_SYNTAX};
-use crate::yaml::{self, Node, Value, lookalike};
+use crate::yaml::read::INPUT_LIMIT;
+use crate::yaml::{self, Node, Value};
+use crate::{limits, suggest};
 
 rules! {
     UNREADABLE_FILE = "unreadable-file", Blocking,
@@ -50,13 +50,7 @@ pub struct Profiles {
 
 /// Fails only if a path that was given cannot be read.
 pub fn load(workspace: &dyn Workspace, paths: &[PathBuf]) -> anyhow::Result<Profiles> {
-    let mut loader = Loader {
-        workspace,
-        files: HashMap::new(),
-        used: HashSet::new(),
-        seen: HashMap::new(),
-        profiles: Profiles { hosts: Vec::new(), findings: Vec::new(), complete: true },
-    };
+    let mut loader = Loader { workspace, files: HashMap::new(), used: HashSet::new(), roster: Roster::default() };
     let mut roots = HashSet::new();
     let mut others = Vec::new();
     let mut hostless = Vec::new();
@@ -85,9 +79,10 @@ pub fn load(workspace: &dyn Workspace, paths: &[PathBuf]) -> anyhow::Result<Prof
     for path in
         hostless.into_iter().filter(|path| !loader.used.iter().any(|file| file.starts_with(workspace.identity(path))))
     {
-        loader.profiles.findings.push(NO_HOSTS.finding(format!("{} defines no hosts", path.display())));
+        loader.roster.findings.push(NO_HOSTS.finding(format!("{} defines no hosts", path.display())));
     }
-    Ok(loader.profiles)
+    let Roster { hosts, findings, has_gaps, .. } = loader.roster;
+    Ok(Profiles { hosts, findings, complete: !has_gaps })
 }
 
 pub fn has_yaml_name(path: &Path) -> bool {
@@ -95,25 +90,11 @@ pub fn has_yaml_name(path: &Path) -> bool {
         .is_some_and(|ending| ["yaml", "yml", "json"].iter().any(|known| ending.eq_ignore_ascii_case(known)))
 }
 
-struct ProfileFile {
-    identity: PathBuf,
-    name: String,
-    /// Absent if the file has a fault that leaves its meaning in doubt.
-    root: Option<Node>,
-    /// Its top-level keys, guessed from the text if it is not valid YAML.
-    keys: Vec<String>,
-    has_hosts: bool,
-    /// Reported only once the file proves to be a profile.
-    findings: Vec<Finding>,
-    io_error: Option<(std::io::ErrorKind, String)>,
-}
-
 struct Loader<'a> {
     workspace: &'a dyn Workspace,
     files: HashMap<PathBuf, Rc<ProfileFile>>,
     used: HashSet<PathBuf>,
-    seen: HashMap<Arc<str>, Span>,
-    profiles: Profiles,
+    roster: Roster,
 }
 
 impl Loader<'_> {
@@ -130,11 +111,6 @@ impl Loader<'_> {
         )
     }
 
-    fn fail(&mut self, finding: Finding) {
-        self.profiles.complete = false;
-        self.profiles.findings.push(finding);
-    }
-
     fn add_profile(&mut self, file: &Rc<ProfileFile>) {
         let mut order = Vec::new();
         let is_sound = self.follow(file, &mut Vec::new(), &mut order);
@@ -149,7 +125,9 @@ impl Loader<'_> {
                     format!("hosts is {}, but must be a map from names to settings", hosts.value.describe()),
                 ),
             };
-            return self.fail(finding.with_help("write each host as an indented key, as in `worker-1:`".to_owned()));
+            return self
+                .roster
+                .fail(finding.with_help("write each host as an indented key, as in `worker-1:`".to_owned()));
         }
         let layers: Vec<Node> = order.iter().filter_map(|file| file.root.as_ref()).map(without_structure).collect();
         let merged = layers.iter().skip(1).fold(layers[0].clone(), |below, layer| yaml::merge(&below, layer));
@@ -157,74 +135,15 @@ impl Loader<'_> {
         let chain = Arc::new(Chain { layers, merged });
         for entry in hosts.value.entries() {
             if weight + entry.value.weight() > limits::HOST_WEIGHT {
-                return self.fail(INPUT_LIMIT.at(
+                return self.roster.fail(INPUT_LIMIT.at(
                     &entry.key_span,
                     format!("the settings of one host are past the limit of {} values", limits::HOST_WEIGHT),
                 ));
             }
-            if !self.add_hosts(entry, &chain) {
+            if !self.roster.add(entry, &chain) {
                 return;
             }
         }
-    }
-
-    /// False once there are too many hosts to go on.
-    fn add_hosts(&mut self, entry: &yaml::Entry, chain: &Arc<Chain>) -> bool {
-        let span = &entry.key_span;
-        if !entry.value.is_map() && !entry.value.is_null() {
-            self.fail(BAD_VALUE.at(
-                &entry.value.span,
-                format!(
-                    "the host {} is {}, but must be a map of settings, or empty",
-                    quoted(&entry.key),
-                    entry.value.describe()
-                ),
-            ));
-            return true;
-        }
-        // `labels:` one level too far left would otherwise be a host.
-        if entry.value.is_map()
-            && keys::is_top_level(&entry.key)
-            && !entry.value.entries().iter().any(|inner| keys::is_top_level(&inner.key))
-            && !entry.value.entries().is_empty()
-        {
-            self.fail(
-                BAD_HOST_NAME
-                    .at(span, format!("{} stands where a host's name belongs", quoted(&entry.key)))
-                    .with_help("indent it under a host, or move it to the top level".to_owned()),
-            );
-            return true;
-        }
-        let names = host_names::expand(&entry.key).unwrap_or_else(|message| {
-            self.fail(BAD_HOST_NAME.at(span, message));
-            Vec::new()
-        });
-        if self.profiles.hosts.len() + names.len() > limits::HOSTS {
-            self.fail(INPUT_LIMIT.at(span, format!("more than the limit of {} hosts", limits::HOSTS)));
-            self.profiles.hosts.clear();
-            return false;
-        }
-        let mut reported = false;
-        for name in names.into_iter().map(Arc::<str>::from) {
-            match self.seen.get(&name) {
-                Some(first) if !std::mem::replace(&mut reported, true) => {
-                    let finding = DUPLICATE_HOST
-                        .at(span, format!("the host `{name}` is defined twice: at {first} and at {span}"));
-                    self.profiles.findings.push(finding.also(Some(first), "first defined here"));
-                }
-                Some(_) => {}
-                None => {
-                    self.seen.insert(Arc::clone(&name), span.clone());
-                    self.profiles.hosts.push(HostEntry {
-                        name,
-                        span: span.clone(),
-                        chain: Arc::clone(chain),
-                        own: entry.value.clone(),
-                    });
-                }
-            }
-        }
-        true
     }
 
     /// Appends what `file` extends and then `file`. A file that two others extend counts once, at its first place.
@@ -235,10 +154,10 @@ impl Loader<'_> {
         order: &mut Vec<Rc<ProfileFile>>,
     ) -> bool {
         if self.used.insert(file.identity.clone()) {
-            self.profiles.findings.extend(file.findings.iter().cloned());
+            self.roster.findings.extend(file.findings.iter().cloned());
         }
         let Some(root) = &file.root else {
-            self.profiles.complete = false;
+            self.roster.has_gaps = true;
             return false;
         };
         trail.push(Rc::clone(file));
@@ -248,7 +167,7 @@ impl Loader<'_> {
                 Ok(parent) if order.iter().any(|done| Rc::ptr_eq(done, &parent)) => {}
                 Ok(parent) => is_sound &= self.follow(&parent, trail, order),
                 Err(finding) => {
-                    self.fail(*finding);
+                    self.roster.fail(*finding);
                     is_sound = false;
                 }
             }
@@ -298,8 +217,8 @@ impl Loader<'_> {
             }
             // A profile that could not be read may be what extends this one.
             match &file.root {
-                None => self.profiles.findings.extend(file.findings.iter().cloned()),
-                Some(root) if self.profiles.complete => {
+                None => self.roster.findings.extend(file.findings.iter().cloned()),
+                Some(root) if !self.roster.has_gaps => {
                     let misspelt =
                         root.entries().iter().find(|entry| suggest::closest(&entry.key, ["hosts"]).is_some());
                     let finding = UNUSED_PROFILE.finding(format!(
@@ -307,7 +226,7 @@ impl Loader<'_> {
                         file.name
                     ));
                     let help = misspelt.and_then(|entry| suggest::did_you_mean(&entry.key, ["hosts"]));
-                    self.profiles.findings.push(
+                    self.roster.findings.push(
                         finding
                             .at(misspelt.map(|entry| &entry.key_span))
                             .at(Some(&root.entries()[0].key_span))
@@ -317,111 +236,6 @@ impl Loader<'_> {
                 Some(_) => {}
             }
         }
-    }
-}
-
-impl ProfileFile {
-    fn read(workspace: &dyn Workspace, path: &Path, identity: PathBuf) -> Self {
-        let name = path.display().to_string();
-        let mut file = Self {
-            identity,
-            name,
-            root: None,
-            keys: Vec::new(),
-            has_hosts: false,
-            findings: Vec::new(),
-            io_error: None,
-        };
-        let unreadable = |cause: &str| UNREADABLE_FILE.finding(format!("{} cannot be read: {cause}", path.display()));
-        match workspace.read(path, limits::TEXT_BYTES) {
-            Ok(bytes) => {
-                match Source::decode(path, &bytes) {
-                    Ok(source) => file.parse(&source),
-                    Err(cause) => file.findings.push(unreadable(&cause)),
-                }
-                file.keys = match &file.root {
-                    Some(root) => root.entries().iter().map(|entry| entry.key.to_string()).collect(),
-                    None => guess_keys(&bytes),
-                };
-            }
-            Err(error) => {
-                file.findings.push(unreadable(&error.to_string()));
-                file.io_error = Some((error.kind(), error.to_string()));
-            }
-        }
-        file.has_hosts = file.keys.iter().any(|key| key == "hosts");
-        file
-    }
-
-    fn parse(&mut self, source: &Arc<Source>) {
-        let stream = read::stream(source);
-        let mut documents = stream.documents.into_iter().filter(|document| !document.root.is_null());
-        let first = documents.next();
-        let root = first.as_ref().map_or_else(
-            || Node { value: Value::Map(Arc::default()), span: source.span(0..0) },
-            |document| document.root.clone(),
-        );
-        shape::conceal_secrets(&root);
-        self.findings.extend(stream.fault);
-        self.findings.extend(documents.next().map(|second| {
-            YAML_SYNTAX
-                .at(&second.root.span, "a profile is one YAML document, and a second starts here")
-                .with_help("give it a file of its own".to_owned())
-        }));
-        if !source.text.is_ascii() {
-            find_lookalikes(&root, &mut self.findings);
-        }
-        if !root.is_map() && self.findings.is_empty() {
-            self.findings
-                .push(BAD_VALUE.at(&root.span, format!("a profile is a map of settings, but {} is not", self.name)));
-        }
-        self.root = self.findings.is_empty().then_some(root);
-        for duplicate in first.iter().flat_map(|document| &document.duplicates) {
-            self.findings.push(match &duplicate.path[..] {
-                [hosts, name] if &**hosts == "hosts" => DUPLICATE_HOST
-                    .at(&duplicate.kept, format!("the host {} is defined twice", quoted(name)))
-                    .also(Some(&duplicate.lost), "first defined here"),
-                _ => duplicate.finding().with_severity(crate::diagnostic::Severity::Error),
-            });
-        }
-    }
-
-    fn looks_like_profile(&self) -> bool {
-        let known = self
-            .keys
-            .iter()
-            .filter(|key| suggest::closest(key, keys::PROFILE.iter().map(|key| key.name)).is_some())
-            .count();
-        known * 2 > self.keys.len() && !self.keys.iter().any(|key| key == "apiVersion")
-    }
-}
-
-/// Keys at the margin of text that is not valid YAML, or of an object in JSON.
-fn guess_keys(bytes: &[u8]) -> Vec<String> {
-    let text: String =
-        bytes.iter().filter(|byte| byte.is_ascii() && **byte != 0).map(|byte| char::from(*byte)).collect();
-    if text.trim_start().starts_with('{') {
-        return ["hosts", "apiVersion"]
-            .into_iter()
-            .filter(|key| text.contains(&format!("\"{key}\"")))
-            .map(str::to_owned)
-            .collect();
-    }
-    let at_margin = text.lines().filter(|line| line.starts_with(|c: char| c.is_ascii_alphabetic() || c == '"'));
-    at_margin.filter_map(|line| Some(line.split_once(':')?.0.trim_matches(['"', ' ']).to_owned())).collect()
-}
-
-fn find_lookalikes(node: &Node, findings: &mut Vec<Finding>) {
-    let mut check = |text: &str, span: &Span| {
-        if let Some(name) = lookalike::find_in_plain(text).filter(|_| !span.text().starts_with(['"', '\''])) {
-            findings.push(LOOKALIKE.at(span, format!("line {} holds {name}", span.line())));
-        }
-    };
-    node.entries().iter().for_each(|entry| check(&entry.key, &entry.key_span));
-    match &node.value {
-        Value::Scalar { text, plain: true } => check(text, &node.span),
-        Value::List(items) => items.iter().for_each(|item| find_lookalikes(item, findings)),
-        _ => node.entries().iter().for_each(|entry| find_lookalikes(&entry.value, findings)),
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ipnet::IpNet;
 
 use super::shape::{self, local_path};
-use super::{HostEntry, formats};
+use super::{HostEntry, formats, slips};
 use crate::arch::{ARCHES, Arch};
 use crate::diagnostic::{Finding, rules};
 use crate::kubelet::allocatable::Machine;
@@ -140,7 +140,7 @@ impl Host {
         let node_name =
             settings.text_at("nodeName").or(settings.text_at("flags.hostname-override")).unwrap_or(&entry.name);
         let capacity = |key| parsed(&settings, key, formats::capacity);
-        Some(Self {
+        let host = Self {
             version: parsed(&settings, "version", Version::supported)?,
             arch: parsed(&settings, "arch", formats::arch).map_or(ARCHES[0], |arch| arch.value),
             node_name: (node_name != "auto").then(|| node_name.to_owned()),
@@ -158,7 +158,9 @@ impl Host {
             join,
             delivery,
             settings,
-        })
+        };
+        slips::check(&host, entry, findings);
+        Some(host)
     }
 
     pub fn is(&self, key: &str) -> bool {

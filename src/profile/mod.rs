@@ -1,13 +1,16 @@
 //! Profiles: finding them, layering them, and typing each host's settings.
 
 pub mod discover;
+mod file;
 pub mod formats;
 pub mod host;
 pub mod host_names;
 pub mod keys;
 pub mod overrides;
+mod roster;
 pub mod schema;
 pub mod shape;
+mod slips;
 pub mod starter;
 
 use std::sync::Arc;

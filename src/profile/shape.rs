@@ -25,7 +25,8 @@ pub fn check(settings: &Node, findings: &mut Vec<Finding>) {
 
 /// A local path, which is relative to the file that names it.
 pub fn local_path(node: &Node) -> Option<Spanned<PathBuf>> {
-    Some(Spanned { value: node.span.source.folder.join(node.text()?), span: node.span.clone() })
+    let text = node.text().filter(|text| formats::one_line(text).is_ok())?;
+    Some(Spanned { value: node.span.source.folder.join(text), span: node.span.clone() })
 }
 
 /// Keeps inline secrets out of snippets: a file's content, since any layer may mark it secret, and values under a secret's name.
@@ -37,6 +38,18 @@ pub fn conceal_secrets(node: &Node) {
             values
                 .filter(|value| value.text().is_some_and(|text| &*entry.key != "token" || !text.starts_with('/')))
                 .for_each(|value| value.span.conceal());
+        } else if &*entry.key == "token" {
+            let names_a_place = |inner: &&Entry| match (&*inner.key, inner.value.text()) {
+                ("env", Some(name)) => formats::variable_name(name).is_ok(),
+                (key, _) => key == "file" || inner.value.text().is_none(),
+            };
+            entry
+                .value
+                .entries()
+                .iter()
+                .filter(|inner| !names_a_place(inner))
+                .for_each(|inner| inner.value.span.conceal());
+            conceal_secrets(&entry.value);
         } else {
             entry.value.items().iter().for_each(conceal_secrets);
         }
@@ -142,6 +155,8 @@ impl<'a> Checker<'a> {
         let value = match node.text() {
             // Text where a file's settings belong is the file's content.
             Some(_) if self.path[0] == "files" && self.path.last() != Some(&"mode") => "text".into(),
+            // What is not a variable's name is most likely the token itself.
+            Some(_) if path == "credentials.token.env" => "that text".into(),
             Some(text) => quoted(&secret::shown(&path, text)),
             None => node.describe(),
         };

@@ -9,9 +9,11 @@ use serde_json::{Value as Json, json};
 
 use super::local::{Local, unreadable};
 use crate::bundle::Content;
-use crate::diagnostic::{Finding, rules};
+use crate::diagnostic::{Finding, quoted, rules};
 use crate::pki::{inspect, token};
+use crate::profile::formats;
 use crate::profile::host::{CONFLICTING_SETTINGS, Host, Join, MISSING_SETTING};
+use crate::rules::kubeconfig::INSECURE_KUBECONFIG;
 use crate::source::Spanned;
 
 rules! {
@@ -54,6 +56,7 @@ impl Credentials {
                     .with_help("add `cluster: {server: https://HOST:6443}`".to_owned()),
             );
         }
+        findings.extend(plain_http(host));
         let needed = match host.join {
             Join::Certificate => "credentials.dir",
             Join::Token => "credentials.token",
@@ -99,6 +102,14 @@ impl Credentials {
             None => json!({"client-certificate": host.paths.cert, "client-key": host.paths.key}),
         }
     }
+}
+
+/// client-go sends credentials over TLS only.
+fn plain_http(host: &Host) -> Option<Finding> {
+    let server =
+        host.cluster.server.as_deref().filter(|server| server.starts_with("http://") && host.join != Join::None)?;
+    let message = format!("cluster.server is {}, and without TLS the kubelet sends no credentials", quoted(server));
+    Some(INSECURE_KUBECONFIG.finding(message).at(host.span_of("cluster.server")).with_help("use https://".to_owned()))
 }
 
 fn authority(host: &Host, local: &Local, findings: &mut Vec<Finding>) -> Option<Arc<Content>> {
@@ -148,8 +159,9 @@ fn bootstrap_token(host: &Host, local: &Local, findings: &mut Vec<Finding>) -> O
                 path.span,
             ),
             (None, Some(variable)) => {
-                let name = variable.text()?;
-                let value = (local.variable)(name);
+                let name = variable.text().filter(|name| formats::variable_name(name).is_ok())?;
+                // CI leaves the variable of a withheld secret empty.
+                let value = (local.variable)(name).filter(|value| !value.is_empty());
                 if value.is_none() && host.is("credentials.embed") {
                     findings.push(
                         MISSING_SETTING
@@ -173,7 +185,10 @@ fn bootstrap_token(host: &Host, local: &Local, findings: &mut Vec<Finding>) -> O
     let text = text.trim();
     if !token::is_well_formed(text) {
         findings.push(
-            BAD_TOKEN.at(&span, format!("credentials.token: {place} does not hold a well-formed bootstrap token")),
+            BAD_TOKEN.at(
+                &span,
+                format!("credentials.token names {place}, which does not hold a well-formed bootstrap token"),
+            ),
         );
         return None;
     }

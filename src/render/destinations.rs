@@ -39,6 +39,13 @@ const OFFICIAL: [(&str, &str, &str); 12] = [
     ("/opt/cni/bin/portmap", "kubernetes-cni", "cni"),
 ];
 
+/// A package with a file in the place of one of these cannot be installed.
+const SYSTEM_FOLDERS: &str = "/bin /boot /dev /etc /home /lib /mnt /opt /proc /root /run /sbin /srv /sys /tmp /usr /var \
+    /etc/cni /etc/cni/net.d /etc/containerd /etc/default /etc/kubernetes /etc/kubernetes/manifests /etc/kubernetes/pki \
+    /etc/modprobe.d /etc/modules-load.d /etc/ssl /etc/sysconfig /etc/sysctl.d /etc/systemd /etc/systemd/system \
+    /opt/cni /opt/cni/bin /usr/bin /usr/lib /usr/local /usr/local/bin /usr/local/sbin /usr/sbin /usr/share \
+    /var/lib /var/lib/kubelet /var/log";
+
 const KUBEADM_CA: &str = "/etc/kubernetes/pki/ca.crt";
 const KUBEADM: [&str; 6] = [
     "/var/lib/kubelet/config.yaml",
@@ -71,7 +78,7 @@ fn is_within(path: &str, folder: &str) -> bool {
 pub fn check(host: &Host, bundle: &Bundle, findings: &mut Vec<Finding>) {
     // Only a profile's own paths can go wrong.
     if bundle.files.values().any(|file| file.origin.is_some()) {
-        collisions(bundle, findings);
+        collisions(host, bundle, findings);
     }
     for (path, file) in bundle.files.iter().filter(|(_, file)| file.origin.is_some()) {
         findings.extend(
@@ -100,7 +107,7 @@ pub fn check(host: &Host, bundle: &Bundle, findings: &mut Vec<Finding>) {
     }
 }
 
-fn collisions(bundle: &Bundle, findings: &mut Vec<Finding>) {
+fn collisions(host: &Host, bundle: &Bundle, findings: &mut Vec<Finding>) {
     let mut real: BTreeMap<String, (&String, &File)> = BTreeMap::new();
     for (path, file) in &bundle.files {
         findings.extend(
@@ -108,17 +115,31 @@ fn collisions(bundle: &Bundle, findings: &mut Vec<Finding>) {
                 .map(|(other_path, other)| collision(path, file, other_path, other)),
         );
     }
+    let is_system_folder = |place: &str| SYSTEM_FOLDERS.split(' ').any(|folder| folder == place);
     for (place, (path, file)) in &real {
-        let parent = place.match_indices('/').find_map(|(end, _)| real.get(&place[..end]));
+        let mut above = place.match_indices('/').map(|(end, _)| &place[..end]).filter(|above| !is_system_folder(above));
+        let parent = above.find_map(|above| real.get(above));
         findings.extend(parent.map(|(other_path, other)| collision(path, file, other_path, other)));
-        if let Some(own) = PACKAGED.iter().find(|own| is_within(place, own) || is_within(own, place)) {
-            findings.push(
-                PATH_COLLISION
-                    .finding(format!("the destination {} collides with {own}, which every package holds", quoted(path)))
-                    .at(file.origin.as_ref()),
-            );
-        }
+        let (other, help) = if is_system_folder(place) {
+            ("a folder of the node".into(), Some("add the file's own name to the path".to_owned()))
+        } else if let Some(own) = PACKAGED.iter().find(|own| is_within(place, own) || is_within(own, place)) {
+            (format!("{own}, which every package holds"), None)
+        } else if let Some(binary) = embedded_at(host, place) {
+            (format!("the embedded binaries.{binary}"), Some("remove one of the two".to_owned()))
+        } else {
+            continue;
+        };
+        let finding = PATH_COLLISION.finding(format!("the destination {} collides with {other}", quoted(path)));
+        findings.push(finding.at(file.origin.as_ref()).with_help(help));
     }
+}
+
+fn embedded_at(host: &Host, place: &str) -> Option<&'static str> {
+    let binary = match place.strip_prefix("/usr/bin/") {
+        _ if place == merged_usr(&host.paths.kubelet) => "kubelet",
+        name => ["kubeadm", "kubectl", "crictl"].into_iter().find(|binary| name == Some(binary))?,
+    };
+    (host.package.embeds_binaries && host.span_of(&format!("binaries.{binary}")).is_some()).then_some(binary)
 }
 
 fn foreign(host: &Host, path: &str) -> Option<String> {

@@ -59,11 +59,13 @@ fn content(files: &Renderer, local: &Local, entry: &Entry) -> Result<Option<(Arc
             ));
         }
     };
-    let Some((text, path)) = source.value.text().zip(local_path(&source.value)) else { return Ok(None) };
-    let failed = |cause: String| Box::new(unreadable(&format!("the file {name}"), &path, &cause));
     let own = |text: &str| (Content::own(text), holds_private_key(text));
+    if &*source.key == "content" {
+        return Ok(source.value.text().map(own));
+    }
+    let Some(path) = local_path(&source.value) else { return Ok(None) };
+    let failed = |cause: String| Box::new(unreadable(&format!("the file {name}"), &path, &cause));
     Ok(Some(match &*source.key {
-        "content" => own(text),
         "file" => local.copy(&path.value).map_err(failed)?,
         _ => {
             let template = local.source(&path.value).map_err(failed)?;

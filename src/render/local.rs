@@ -87,9 +87,17 @@ impl<'a> Local<'a> {
         })
     }
 
+    /// Without the white space that editors and pasting add, which Go's PEM reader may refuse.
     pub fn credential(&self, path: &Path) -> std::io::Result<String> {
-        let bytes = self.read(path, limits::TEXT_BYTES)?;
-        Source::decode(path, &bytes).map(|source| source.text.replace("\r\n", "\n")).map_err(std::io::Error::other)
+        let source = Source::decode(path, &self.read(path, limits::TEXT_BYTES)?).map_err(std::io::Error::other)?;
+        // `cat` joins two blocks on one line if the first file lacks a final newline.
+        let text = source.text.replace("----------BEGIN", "-----\n-----BEGIN");
+        Ok(text
+            .split(['\r', '\n'])
+            .map(str::trim)
+            .filter(|line| !line.is_empty())
+            .flat_map(|line| [line, "\n"])
+            .collect())
     }
 
     pub fn templates(&self, folder: Option<Spanned<PathBuf>>, findings: &mut Vec<Finding>) -> Arc<Templates> {

@@ -1,0 +1,170 @@
+//! One file that may be a profile: its tree, or why its meaning is in doubt.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::discover::{DUPLICATE_HOST, LOOKALIKE, UNREADABLE_FILE};
+use super::keys;
+use super::shape::{self, BAD_VALUE};
+use crate::diagnostic::{Finding, quoted};
+use crate::source::{Source, Span};
+use crate::workspace::Workspace;
+use crate::yaml::read::{self, YAML_SYNTAX};
+use crate::yaml::{Node, Value, lookalike};
+use crate::{limits, secret, suggest};
+
+pub struct ProfileFile {
+    pub identity: PathBuf,
+    pub name: String,
+    /// Absent if the file has a fault that leaves its meaning in doubt.
+    pub root: Option<Node>,
+    /// Its top-level keys, guessed from the text if it is not valid YAML.
+    keys: Vec<String>,
+    pub has_hosts: bool,
+    /// Reported only once the file proves to be a profile.
+    pub findings: Vec<Finding>,
+    pub io_error: Option<(std::io::ErrorKind, String)>,
+}
+
+impl ProfileFile {
+    pub fn read(workspace: &dyn Workspace, path: &Path, identity: PathBuf) -> Self {
+        let name = path.display().to_string();
+        let mut file = Self {
+            identity,
+            name,
+            root: None,
+            keys: Vec::new(),
+            has_hosts: false,
+            findings: Vec::new(),
+            io_error: None,
+        };
+        let unreadable = |cause: &str| UNREADABLE_FILE.finding(format!("{} cannot be read: {cause}", path.display()));
+        match workspace.read(path, limits::TEXT_BYTES) {
+            Ok(bytes) => {
+                match Source::decode(path, &bytes) {
+                    Ok(source) => file.parse(&source),
+                    Err(cause) => file.findings.push(unreadable(&cause)),
+                }
+                file.keys = match &file.root {
+                    Some(root) => root.entries().iter().map(|entry| entry.key.to_string()).collect(),
+                    None => guess_keys(&bytes),
+                };
+            }
+            Err(error) => {
+                file.findings.push(unreadable(&error.to_string()));
+                file.io_error = Some((error.kind(), error.to_string()));
+            }
+        }
+        file.has_hosts = file.keys.iter().any(|key| key == "hosts");
+        file
+    }
+
+    fn parse(&mut self, source: &Arc<Source>) {
+        let stream = read::stream(source);
+        let mut documents = stream.documents.into_iter().filter(|document| !document.root.is_null());
+        let first = documents.next();
+        let root = first.as_ref().map_or_else(
+            || Node { value: Value::Map(Arc::default()), span: source.span(0..0) },
+            |document| document.root.clone(),
+        );
+        shape::conceal_secrets(&root);
+        if let Some(span) = stream.fault.as_ref().and_then(|fault| fault.span.as_ref()) {
+            conceal_from_first_secret(span);
+        }
+        self.findings.extend(stream.fault);
+        self.findings.extend(documents.next().map(|second| {
+            YAML_SYNTAX
+                .at(&second.root.span, "a profile is one YAML document, and a second starts here")
+                .with_help("give it a file of its own".to_owned())
+        }));
+        if !source.text.is_ascii() {
+            find_lookalikes(&root, &mut self.findings);
+        }
+        find_decimal_commas(&root, &mut self.findings);
+        if !root.is_map() && self.findings.is_empty() {
+            self.findings
+                .push(BAD_VALUE.at(&root.span, format!("a profile is a map of settings, but {} is not", self.name)));
+        }
+        self.root = self.findings.is_empty().then_some(root);
+        for duplicate in first.iter().flat_map(|document| &document.duplicates) {
+            self.findings.push(match &duplicate.path[..] {
+                [hosts, name] if &**hosts == "hosts" => DUPLICATE_HOST
+                    .at(&duplicate.kept, format!("the host {} is defined twice", quoted(name)))
+                    .also(Some(&duplicate.lost), "first defined here"),
+                _ => duplicate.finding().with_severity(crate::diagnostic::Severity::Error),
+            });
+        }
+    }
+
+    pub fn looks_like_profile(&self) -> bool {
+        let known = self
+            .keys
+            .iter()
+            .filter(|key| suggest::closest(key, keys::PROFILE.iter().map(|key| key.name)).is_some())
+            .count();
+        known * 2 > self.keys.len() && !self.keys.iter().any(|key| key == "apiVersion")
+    }
+}
+
+/// Keys at the margin of text that is not valid YAML, or of an object in JSON.
+fn guess_keys(bytes: &[u8]) -> Vec<String> {
+    let text: String =
+        bytes.iter().filter(|byte| byte.is_ascii() && **byte != 0).map(|byte| char::from(*byte)).collect();
+    if text.trim_start().starts_with('{') {
+        return ["hosts", "apiVersion"]
+            .into_iter()
+            .filter(|key| text.contains(&format!("\"{key}\"")))
+            .map(str::to_owned)
+            .collect();
+    }
+    let at_margin = text.lines().filter(|line| line.starts_with(|c: char| c.is_ascii_alphabetic() || c == '"'));
+    at_margin.filter_map(|line| Some(line.split_once(':')?.0.trim_matches(['"', ' ']).to_owned())).collect()
+}
+
+fn find_lookalikes(node: &Node, findings: &mut Vec<Finding>) {
+    let mut check = |text: &str, span: &Span| {
+        if let Some(name) = lookalike::find_in_plain(text).filter(|_| !span.text().starts_with(['"', '\''])) {
+            findings.push(LOOKALIKE.at(span, format!("line {} holds {name}", span.line())));
+        }
+    };
+    node.entries().iter().for_each(|entry| check(&entry.key, &entry.key_span));
+    match &node.value {
+        Value::Scalar { text, plain: true } => check(text, &node.span),
+        Value::List(items) => items.iter().for_each(|item| find_lookalikes(item, findings)),
+        _ => node.entries().iter().for_each(|entry| find_lookalikes(&entry.value, findings)),
+    }
+}
+
+/// On a line that does not parse, there is no telling where a secret ends.
+fn conceal_from_first_secret(place: &Span) {
+    let line = place.source.line_range(place.line());
+    if let Some(secret) = secret::ranges(&place.source.text[line.clone()]).first() {
+        place.source.span(line.start + secret.start..line.end).conceal();
+    }
+}
+
+/// Within braces, YAML reads `cpu: 1,5` as `cpu: 1` and an empty key `5`.
+fn find_decimal_commas(node: &Node, findings: &mut Vec<Finding>) {
+    for (before, entry) in node.entries().iter().zip(node.entries().iter().skip(1)) {
+        let (whole, fraction) = (before.value.span.range(), entry.key_span.range());
+        if entry.value.is_null() && whole.end + 1 == fraction.start {
+            let span = node.span.source.span(whole.start..fraction.end);
+            if before.value.text().is_some_and(|text| text.ends_with(|c: char| c.is_ascii_digit()))
+                && entry.key.starts_with(|c: char| c.is_ascii_digit())
+            {
+                let message = format!(
+                    "{} is {}, but within braces a comma ends the value",
+                    before.key,
+                    quoted(&secret::shown(&before.key, span.text()))
+                );
+                let help =
+                    "write a decimal point instead of a decimal comma, and no separators; quote a list such as \"0,1\"";
+                findings.push(BAD_VALUE.at(&span, message).with_help(help.to_owned()));
+            }
+        }
+    }
+    match &node.value {
+        Value::List(items) => items.iter().for_each(|item| find_decimal_commas(item, findings)),
+        _ => node.entries().iter().for_each(|entry| find_decimal_commas(&entry.value, findings)),
+    }
+}
