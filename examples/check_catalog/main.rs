@@ -32,13 +32,9 @@ fn check() -> io::Result<bool> {
         return Err(io::Error::other("usage: check-catalog KUBELET"));
     };
     let kubelet = Kubelet::new(path.into())?;
-    let differences = [
-        flags::check(&kubelet)?,
-        gates::check(&kubelet)?,
-        fields::check(&kubelet)?,
-        defaults::check(&kubelet)?,
-    ]
-    .concat();
+    let differences =
+        [flags::check(&kubelet)?, gates::check(&kubelet)?, fields::check(&kubelet)?, defaults::check(&kubelet)?]
+            .concat();
     for difference in &differences {
         println!("{}: {difference}", kubelet.version);
     }
@@ -48,6 +44,5 @@ fn check() -> io::Result<bool> {
 
 /// Describes a difference, if there is one.
 fn differ(subject: &str, catalog: &str, binary: &str) -> Option<String> {
-    (catalog != binary)
-        .then(|| format!("{subject}: `{catalog}` in the catalog, `{binary}` in the binary"))
+    (catalog != binary).then(|| format!("{subject}: `{catalog}` in the catalog, `{binary}` in the binary"))
 }

@@ -74,9 +74,5 @@ fn shorten(reason: &str) -> String {
     if chars.len() <= HEAD + 1 + TAIL {
         return chars.into_iter().collect();
     }
-    chars[..HEAD]
-        .iter()
-        .chain(&['…'])
-        .chain(&chars[chars.len() - TAIL..])
-        .collect()
+    chars[..HEAD].iter().chain(&['…']).chain(&chars[chars.len() - TAIL..]).collect()
 }
