@@ -6,7 +6,7 @@ use crate::kubelet::catalog::Catalog;
 use crate::kubelet::flag_value;
 use crate::kubelet::value::{Origin, Setting, Type, Value};
 use crate::profile::formats;
-use crate::profile::host::{CONFLICTING_SETTINGS, Host};
+use crate::profile::host::{CONFLICTING_SETTINGS, Host, Join};
 use crate::profile::shape::BAD_VALUE;
 use crate::yaml::{self, Node, scalar};
 
@@ -24,7 +24,10 @@ pub fn read(host: &Host, catalog: &Catalog, findings: &mut Vec<Finding>) -> Vec<
         .filter(|entry| formats::flag_name(&entry.key).is_ok())
     {
         let (name, node) = (format!("--{}", entry.key.replace('_', "-")), &entry.value);
-        if let Some((_, key)) = OWN.iter().find(|(own, _)| *own == name) {
+        // With `join: none` nodepack names no kubeconfig, so a node may bring its own.
+        if let Some((_, key)) =
+            OWN.iter().find(|(own, _)| *own == name && (host.join != Join::None || name == "--config"))
+        {
             let finding = CONFLICTING_SETTINGS.at(
                 &entry.key_span,
                 format!("flags.{} would replace the {name} that follows from `join` and `paths`", entry.key),

@@ -67,7 +67,7 @@ impl Builder<'_> {
         }
     }
 
-    fn scalar(&self, key: &str) -> Option<Setting> {
+    pub fn scalar(&self, key: &str) -> Option<Setting> {
         let node = self.host.settings.get(key)?;
         Some(text_from(node.text()?, &node.span))
     }

@@ -42,6 +42,8 @@ impl Builder<'_> {
                     format!("cluster.serviceCIDR {} has no tenth address for the cluster DNS", range.value),
                 )),
             },
+            // `kubelet.clusterDNS: null` takes the assumed address away.
+            (None, None) if self.fields.contains_key("clusterDNS") => {}
             (None, None) if assumes && host.span_of("cluster.serviceCIDR").is_none() => {
                 let address =
                     DEFAULT_SERVICE_RANGE.parse().ok().and_then(tenth_address).map(|address| address.to_string());
@@ -58,7 +60,10 @@ impl Builder<'_> {
             || (host.join == Join::None
                 && host.span_of("cluster.dns").or(host.span_of("cluster.serviceCIDR")).is_some())
         {
-            self.state_or_imply("cluster.domain", "clusterDomain", "cluster.local");
+            match self.scalar("cluster.domain") {
+                Some(domain) => self.state("cluster.domain", "clusterDomain", domain),
+                None => self.default("clusterDomain", "cluster.local"),
+            }
         }
     }
 }
