@@ -85,7 +85,8 @@ pub fn run(command: &Command) -> anyhow::Result<Status> {
             let file = |name: &str, text| NewFile { path: output.join(name), mode: 0o600, text };
             (
                 [
-                    file("bootstrap-token", format!("{token}\n")),
+                    // kubeadm would take a final line break for a part of the token.
+                    file("bootstrap-token", token),
                     file("bootstrap-token-secret.yaml", crate::yaml::write::document(&secret)),
                 ],
                 force,

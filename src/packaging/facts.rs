@@ -69,7 +69,8 @@ pub fn of(Compiled { host, config, intent, .. }: &Compiled) -> String {
                 flag_value::spell(flag, setting).into_iter().map(move |value| format!("{}={value}", flag.name))
             })
         });
-    let names_token = host.join == Join::Token && !host.is("credentials.embed");
+    let discovers = host.span_of("kubeadm").is_some() && host.settings.text_at("kubeadm.role") != Some("init");
+    let names_token = (host.join == Join::Token || discovers) && !host.is("credentials.embed");
     assignments([
         ("FACTS_FORMAT", "1"),
         ("PACKAGE", &host.package.name),
