@@ -19,7 +19,7 @@ use crate::profile::discover::UNREADABLE_FILE;
 use crate::rules::cis::{self, Guarded};
 use crate::rules::waiver::{self, Waiver};
 use crate::rules::{self, Surroundings};
-use crate::source::Source;
+use crate::source::{Source, Spanned};
 use crate::workspace::node_root::NodeRoot;
 use crate::workspace::{self, Disk, Workspace};
 
@@ -34,6 +34,9 @@ pub struct Arguments {
     /// The kubelet's version
     #[arg(long, value_name = "V", value_parser = Version::supported)]
     kubernetes_version: Version,
+    /// The node's cgroup version
+    #[arg(long, value_name = "N", default_value = "2", value_parser = clap::value_parser!(u8).range(1..=2))]
+    cgroup_version: u8,
     /// Waive a rule; may be repeated
     #[arg(long, value_name = "RULE[=REASON]")]
     allow: Vec<String>,
@@ -54,7 +57,9 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<Status> {
         Some(root) => read_root(root, version, &mut findings)?,
         None => read_files(&arguments.files, version, &mut findings)?,
     };
-    rules::check_node(&node, Surroundings::default(), &mut findings);
+    let cgroup_v1 = (arguments.cgroup_version == 1)
+        .then(|| Spanned { value: (), span: Source::new("--cgroup-version", "1").whole() });
+    rules::check_node(&node, Surroundings { cgroup_v1, ..Surroundings::default() }, &mut findings);
     if arguments.judging.cis {
         cis::check(&node.config, &mut findings);
         findings.extend(arguments.root.iter().flat_map(|root| file_modes(root, &node)));

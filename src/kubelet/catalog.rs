@@ -12,6 +12,7 @@ pub const FLAGS: Table = Table(include_str!("../../data/flags.tsv"));
 pub const GATES: Table = Table(include_str!("../../data/gates.tsv"));
 pub const CHOICES: Table = Table(include_str!("../../data/choices.tsv"));
 const DEFAULTS: Table = Table(include_str!("../../data/defaults.tsv"));
+const FLAG_DEFAULTS: Table = Table(include_str!("../../data/flag-defaults.tsv"));
 const GATE_BACKPORTS: Table = Table(include_str!("../../data/gate-backports.tsv"));
 const GATE_NEEDS: Table = Table(include_str!("../../data/gate-needs.tsv"));
 const FIELD_GATES: Table = Table(include_str!("../../data/field-gates.tsv"));
@@ -23,6 +24,7 @@ static MINORS: LazyLock<Vec<(Minor, OnceLock<Catalog>)>> = LazyLock::new(|| {
     names.map(|minor| (minor, OnceLock::new())).collect()
 });
 
+#[cfg(test)]
 pub fn minors() -> impl Iterator<Item = Minor> {
     MINORS.iter().map(|(minor, _)| *minor)
 }
@@ -73,6 +75,7 @@ pub struct Catalog {
     fields: HashMap<&'static str, Field>,
     flags: HashMap<&'static str, Flag>,
     flag_of_field: HashMap<&'static str, &'static str>,
+    flag_defaults: HashMap<&'static str, Setting>,
     gates: HashMap<&'static str, Gate>,
     /// Removed gates, each with the value that its code was left with.
     settled_gates: HashMap<&'static str, bool>,
@@ -98,6 +101,7 @@ impl Catalog {
             fields: fields(minor),
             flag_of_field: flags.iter().filter_map(|flag| Some((flag.field?, flag.name))).collect(),
             flags: flags.into_iter().map(|flag| (flag.name, flag)).collect(),
+            flag_defaults: FLAG_DEFAULTS.at(minor).map(|row| (row.name, setting(row.cells::<1>()[0]))).collect(),
             gates: HashMap::new(),
             settled_gates: HashMap::new(),
             choices: HashMap::new(),
@@ -150,6 +154,11 @@ impl Catalog {
         self.flag(self.flag_of_field.get(path)?)
     }
 
+    /// What holds without the flag, for a setting that has no field in this minor.
+    pub fn flag_default(&self, name: &str) -> Option<&Setting> {
+        self.flag_defaults.get(name)
+    }
+
     pub fn gate(&self, name: &str) -> Option<&Gate> {
         self.gates.get(name)
     }
@@ -197,6 +206,10 @@ pub fn history(rows: impl Iterator<Item = Row>, minor: Minor) -> Option<String> 
     }
 }
 
+fn setting(cell: &str) -> Setting {
+    Setting::from_json(&serde_json::from_str(cell).expect("defaults are JSON"), &Origin::Kubelet)
+}
+
 fn fields(minor: Minor) -> HashMap<&'static str, Field> {
     let mut fields: HashMap<_, _> = FIELDS
         .at(minor)
@@ -208,8 +221,6 @@ fn fields(minor: Minor) -> HashMap<&'static str, Field> {
             )
         })
         .collect();
-    let setting =
-        |cell: &str| Setting::from_json(&serde_json::from_str(cell).expect("defaults are JSON"), &Origin::Kubelet);
     for row in DEFAULTS.at(minor) {
         let [default, without_file, zero] = row.cells();
         let field = fields.get_mut(row.name).expect("a default belongs to a field");

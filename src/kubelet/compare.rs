@@ -29,6 +29,10 @@ static DURATIONS: LazyLock<HashSet<&str>> = LazyLock::new(|| {
     typed.map(|row| row.name).chain(["evictionSoftGracePeriod"]).collect()
 });
 
+pub fn is_duration(name: &str) -> bool {
+    DURATIONS.contains(name)
+}
+
 /// `name` is the setting's; `a` and `b` may be its whole value or one entry of it.
 pub fn same(name: &str, a: &Setting, b: &Setting) -> bool {
     a == b || meaning(name, a) == meaning(name, b)
@@ -41,6 +45,7 @@ pub fn meaning(name: &str, setting: &Setting) -> Json {
             setting.duration().into()
         }
         Value::Text(text) if !text.is_empty() => text_meaning(name, text).unwrap_or_else(|| text.as_str().into()),
+        Value::Int(limit) if name == "podPidsLimit" => (*limit).max(-1).into(),
         Value::Float(value) if value.fract() == 0.0 => (*value as i64).into(),
         Value::List(items) if !items.is_empty() => {
             let mut items: Vec<Json> = items.iter().map(|item| without_zeros(meaning(name, item))).collect();

@@ -50,7 +50,9 @@ pub struct Config {
     pub from_files: Fields,
     pub args: Vec<Arg>,
     pub overridden: Vec<Overridden>,
-    /// Zeros in a file that gave the default instead.
+    /// Fields that the catalog lacks, under their keys.
+    pub untyped: Vec<(Vec<String>, serde_json::Value)>,
+    /// Values in a file that gave the default instead.
     pub defaulted: Vec<(&'static str, Setting)>,
     /// Settings whose value was refused. Rules say no more about them.
     pub faulty: Vec<&'static str>,
@@ -67,6 +69,12 @@ impl Config {
             from_files: Fields::new(),
             args: inputs.args.to_vec(),
             overridden: Vec::new(),
+            untyped: inputs
+                .drop_ins
+                .iter()
+                .chain([inputs.file])
+                .flat_map(|file| file.untyped.iter().cloned())
+                .collect(),
             defaulted: Vec::new(),
             faulty: inputs.drop_ins.iter().chain([inputs.file]).flat_map(|file| file.faulty.iter().copied()).collect(),
         };
@@ -94,7 +102,7 @@ impl Config {
     }
 
     fn store(&mut self, path: &'static str, setting: Setting) {
-        if self.zero_gives_default(path, &setting) {
+        if self.is_lost_in_a_file(path, &setting) {
             self.settings.remove(path);
             self.defaulted.push((path, setting));
         } else {
@@ -102,11 +110,13 @@ impl Config {
         }
     }
 
-    pub fn zero_gives_default(&self, path: &str, setting: &Setting) -> bool {
-        self.catalog.field(path).is_some_and(|field| {
-            let is_duration = matches!(field.kind, Type::Duration | Type::DurationOrNanoseconds);
-            field.zero_is_default && (setting.is_empty() || (is_duration && setting.duration() == Some(0)))
-        })
+    /// Whether a file that gives this value gets the default instead.
+    pub fn is_lost_in_a_file(&self, path: &str, setting: &Setting) -> bool {
+        self.catalog.fact("fields-reset-by-flags").is_some_and(|fields| fields.split(' ').any(|field| field == path))
+            || self.catalog.field(path).is_some_and(|field| {
+                let is_duration = matches!(field.kind, Type::Duration | Type::DurationOrNanoseconds);
+                field.zero_is_default && (setting.is_empty() || (is_duration && setting.duration() == Some(0)))
+            })
     }
 
     /// Defaults that depend on other settings of the main file.
@@ -259,6 +269,16 @@ impl Config {
         self.settings.get(name).or_else(|| self.default(name))
     }
 
+    /// As [`Self::get`], with the defaults of flags too.
+    pub fn in_effect(&self, name: &str) -> Option<&Setting> {
+        self.get(name).or_else(|| self.catalog.flag_default(name))
+    }
+
+    /// The same configuration as its files alone would give.
+    pub fn without_flags(&self) -> Self {
+        Self { settings: self.from_files.clone(), args: Vec::new(), all_flags_known: false, ..self.clone() }
+    }
+
     /// The value, if something other than the kubelet's defaults gave it.
     pub fn explicit(&self, name: &str) -> Option<&Setting> {
         self.get(name).filter(|setting| !matches!(setting.origin, Origin::Kubelet))
@@ -299,6 +319,12 @@ impl Config {
         let only_flag =
             || self.catalog.flag_for(name).filter(|_| self.catalog.field(name).is_none()).map(|flag| flag.name);
         label(name, self.settings.get(name).and_then(|setting| setting.origin.flag()).or_else(only_flag))
+    }
+
+    /// Whether the kubelet is known to have no API server.
+    pub fn is_standalone(&self) -> bool {
+        self.get("--kubeconfig")
+            .map_or(self.all_flags_known && !self.faulty.contains(&"--kubeconfig"), Setting::is_empty)
     }
 
     /// Whether the kubelet talks to Docker through its built-in shim. Unknown without all the flags.

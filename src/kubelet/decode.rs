@@ -51,7 +51,7 @@ pub enum Reading {
 pub struct Decoded {
     /// Nulls are kept, under an object's path too: their meaning depends on the kind of file.
     pub fields: Fields,
-    /// What could not be typed, under its keys, for a profile that waives the finding.
+    /// What could not be typed, under its keys: a newer kubelet or a waiver may still want it.
     pub untyped: Vec<(Vec<String>, serde_json::Value)>,
     /// The fields whose value was refused.
     pub faulty: Vec<&'static str>,
@@ -129,7 +129,7 @@ impl Decoder<'_> {
     }
 
     fn keep_untyped(&mut self, parent: &str, entry: &Entry) {
-        if self.reading == Reading::ByField && !entry.value.is_null() {
+        if !entry.value.is_null() {
             let keys = parent.split('.').filter(|key| !key.is_empty()).chain([&*entry.key]);
             self.decoded.untyped.push((keys.map(str::to_owned).collect(), scalar::to_json_as_written(&entry.value)));
         }

@@ -19,4 +19,14 @@ pub mod value;
 pub mod version;
 
 pub const API_VERSION: &str = "kubelet.config.k8s.io/v1beta1";
+/// Fields whose relative paths the kubelet joins to its config file's folder.
+pub const PATH_FIELDS: [&str; 7] = [
+    "staticPodPath",
+    "authentication.x509.clientCAFile",
+    "tlsCertFile",
+    "tlsPrivateKeyFile",
+    "resolvConf",
+    "volumePluginDir",
+    "podLogsDir",
+];
 pub const KIND: &str = "KubeletConfiguration";

@@ -22,10 +22,6 @@ impl Quantity {
         Self(i128::from(units) * NANOS)
     }
 
-    pub fn of_millis(millis: i64) -> Self {
-        Self(i128::from(millis) * 1_000_000)
-    }
-
     /// Rounded up.
     pub fn units(self) -> i64 {
         self.scaled(NANOS)

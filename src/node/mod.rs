@@ -90,7 +90,7 @@ pub fn assemble(files: &dyn Files, version: &Version, findings: &mut Vec<Finding
     let is_main = |file: &&ConfigFile| mains.iter().any(|main| main.root.span == file.root.span);
     let drop_ins: Vec<Decoded> =
         drop_ins.iter().filter(|file| !is_main(file)).map(|file| decode_drop_in(file, version, findings)).collect();
-    if let (Some(arg), true) = (last("--config-dir"), line.complete) {
+    if let Some(arg) = last("--config-dir") {
         findings.extend(config_dir_fault(arg, version, |name| environment.contains_key(name)));
     }
 

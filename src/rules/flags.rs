@@ -29,7 +29,10 @@ pub fn check(cx: &mut Context) {
     let config = cx.config;
     config.overridden.iter().for_each(|overridden| overrides(cx, overridden));
     spellings(cx);
-    for flag in ["--help", "--version"].into_iter().filter(|flag| config.is(flag)) {
+    for flag in ["--help", "--version"]
+        .into_iter()
+        .filter(|flag| config.is(flag) || (*flag == "--help" && config.explicit(flag).is_some()))
+    {
         cx.report_that(&EXITS_AT_ONCE, &[flag], "so the kubelet prints and exits");
     }
     if config.is("runOnce") {
@@ -53,12 +56,13 @@ pub fn check(cx: &mut Context) {
 fn overrides(cx: &mut Context, Overridden { name, lost }: &Overridden) {
     let Some(winner) = cx.config.get(name).filter(|_| lost.span().is_some()) else { return };
     let flag = winner.origin.flag().unwrap_or(name);
+    let target = if flag == *name { "the value".to_owned() } else { format!("{name} to") };
     let loser = if lost.origin.flag().is_some() { "an earlier flag" } else { "the config file" };
     let message = if lost.map().is_empty() {
         if compare::same(name, lost, winner) {
             return;
         }
-        format!("{flag} sets {name} to {} and overrides {} from {loser}", shown(name, winner), shown(name, lost))
+        format!("{flag} sets {target} {} and overrides {} from {loser}", shown(name, winner), shown(name, lost))
     } else {
         let survives = |(key, value): &(&String, &Setting)| {
             winner.map().get(*key).is_some_and(|kept| compare::same(name, kept, value))
@@ -67,7 +71,7 @@ fn overrides(cx: &mut Context, Overridden { name, lost }: &Overridden) {
         if keys.is_empty() {
             return;
         }
-        format!("{flag} sets {name} to {} and overrides or drops {} from {loser}", shown(name, winner), keys.join(", "))
+        format!("{flag} sets {target} {} and overrides or drops {} from {loser}", shown(name, winner), keys.join(", "))
     };
     cx.report(&[], FLAG_OVERRIDES.finding(message).at(winner.span()).also(lost.span(), "overridden"));
 }

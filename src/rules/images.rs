@@ -47,7 +47,10 @@ pub fn check(cx: &mut Context) {
     for (burst, rate, severity) in
         [("kubeAPIBurst", "kubeAPIQPS", Severity::Error), ("registryBurst", "registryPullQPS", Severity::Warning)]
     {
-        if config.int(burst) == Some(0) && config.int(rate) > Some(0) {
+        if config.int(burst) == Some(0)
+            && !(burst == "kubeAPIBurst" && config.is_standalone())
+            && config.int(rate) > Some(0)
+        {
             cx.report(
                 &[burst, rate],
                 ZERO_BURST.finding(format!("{}, while {}", cx.state(burst), cx.state(rate))).with_severity(severity),

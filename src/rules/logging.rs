@@ -73,9 +73,13 @@ fn own_log(cx: &mut Context) {
             .iter()
             .filter(|flag| config.catalog.does("refuses-klog-flags-with-json") && is_changed(flag))
             .map(|(flag, _)| *flag);
-        let modules =
-            (!config.list(vmodule).is_empty() && config.catalog.does("refuses-vmodule-with-json")).then_some(vmodule);
-        for name in flags.chain(modules) {
+        let modules = (!config.list(vmodule).is_empty()).then_some(vmodule);
+        let flush = "logging.flushFrequency";
+        let is_refused = config.catalog.does("refuses-logging-flags-with-json")
+            && config.explicit(flush).is_some_and(|period| {
+                period.duration() != config.catalog.flag_default(flush).and_then(Setting::duration)
+            });
+        for name in flags.chain(modules).chain(is_refused.then_some(flush)) {
             cx.report_that(
                 &BAD_LOGGING,
                 &[name, format],
@@ -109,7 +113,7 @@ fn container_logs(cx: &mut Context) {
         for name in [size, files].into_iter().filter(|name| config.get(name) != config.default(name)) {
             cx.report_that(&NO_EFFECT, &[name], "which is ignored with dockershim, where Docker rotates the logs");
         }
-    } else {
+    } else if config.gate("CRIContainerLogRotation") {
         if config.int(files) < Some(2) {
             cx.report_that(&OUT_OF_RANGE, &[files], "but must be at least 2");
         }

@@ -44,8 +44,10 @@ pub fn check(cx: &mut Context) {
     if !config.map("staticPodURLHeader").is_empty() && config.text("staticPodURL").is_empty() {
         cx.report_that(&NO_EFFECT, &["staticPodURLHeader", "staticPodURL"], "but staticPodURL is not set");
     }
+    if config.duration("runtimeRequestTimeout") <= 0 && config.uses_dockershim() != Some(true) {
+        cx.report_that(&OUT_OF_RANGE, &["runtimeRequestTimeout"], "so every call to the runtime times out");
+    }
     let unchecked = [
-        "runtimeRequestTimeout",
         "nodeStatusUpdateFrequency",
         "nodeStatusReportFrequency",
         "httpCheckFrequency",

@@ -26,7 +26,7 @@ const MODE: &str = "authorization.mode";
 pub fn check(cx: &mut Context) {
     let config = cx.config;
     let serves = config.get("enableServer").is_none_or(|server| server.is_true());
-    let standalone = config.all_flags_known && config.text("--kubeconfig").is_empty();
+    let standalone = config.is_standalone();
     let allows_all = config.text(MODE) == "AlwaysAllow";
     if serves && config.is(ANONYMOUS) && allows_all {
         cx.report_that(

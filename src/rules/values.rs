@@ -52,6 +52,15 @@ pub fn check(cx: &mut Context) {
         enumeration(cx, name, rule);
     }
     let config = cx.config;
+    for (path, switch) in config.defaulted.iter().filter(|(_, switch)| switch.is_true()) {
+        let finding = NO_EFFECT
+            .finding(format!("{path} is `true`, which the kubelet resets when it reads its flags"))
+            .at(switch.span());
+        cx.report(
+            &[],
+            finding.with_help(config.catalog.flag_for(path).map(|flag| format!("use the flag {}", flag.name))),
+        );
+    }
     // kubeadm writes every duration as `0s`, so only counts are taken to be meant.
     for (path, zero) in
         config.defaulted.iter().filter(|(path, zero)| zero.int().is_some() && *path != "logging.flushFrequency")
