@@ -48,6 +48,17 @@ pub struct Verdict {
     member: Option<Member>,
 }
 
+impl Verdict {
+    /// For a node that is no profile's host.
+    pub fn of(findings: Vec<Finding>) -> Self {
+        Self { findings, ..Self::default() }
+    }
+
+    pub fn findings(&self) -> &[Finding] {
+        &self.findings
+    }
+}
+
 struct Member {
     claims: Claims,
     package: String,
@@ -87,7 +98,7 @@ impl Compiler<'_> {
     pub fn host(&self, entry: &HostEntry) -> (Option<Compiled>, Verdict) {
         let mut findings = Vec::new();
         let Some(host) = Host::read(entry, self.command_line, &mut findings) else {
-            return (None, Verdict { findings, ..Verdict::default() });
+            return (None, Verdict::of(findings));
         };
         let intent = Intent::of(&host, &mut findings);
         let mut config = intent.effective(&host, &mut findings);

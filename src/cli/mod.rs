@@ -4,9 +4,11 @@ mod build;
 mod check;
 mod configmap;
 mod console;
+mod diff;
 mod explain;
 mod fetch;
 mod fleet;
+mod import;
 mod init;
 mod lint;
 mod pki;
@@ -50,6 +52,13 @@ enum Command {
     Lint(lint::Arguments),
     /// Show a host's effective values, where each came from, and allocatable
     Explain(explain::Arguments),
+    /// Compare the meaning of two sets of nodes, or of one across Kubernetes versions
+    #[command(
+        after_help = "Exit status: 0 no change in meaning, 1 changes, 2 could not run, 3 the new side has errors."
+    )]
+    Diff(diff::Arguments),
+    /// Turn existing nodes' files into profiles
+    Import(import::Arguments),
     /// Download and pin the binaries that profiles name
     Fetch(fetch::Arguments),
     /// Make a CA, node certificates or a bootstrap token
@@ -104,6 +113,8 @@ fn dispatch(cli: Cli) -> anyhow::Result<Status> {
         Command::Build(arguments) => build::run(&arguments),
         Command::Lint(arguments) => lint::run(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),
+        Command::Diff(arguments) => diff::run(&arguments),
+        Command::Import(arguments) => import::run(&arguments),
         Command::Fetch(arguments) => fetch::run(&arguments),
         Command::Pki(command) => pki::run(&command),
         Command::Configmap(arguments) => configmap::run(&arguments),

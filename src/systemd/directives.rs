@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
+use crate::kubelet::duration;
+
 static KINDS: LazyLock<HashMap<(&str, &str), &str>> = LazyLock::new(|| {
     let row = |line: &'static str| {
         let (section, rest) = line.split_once('\t')?;
@@ -74,5 +76,23 @@ pub fn expected(section: &str, name: &str, value: &str) -> Option<&'static str> 
         "units" => (!value.split_whitespace().all(|unit| unit.contains(['.', '%']) && !unit.contains(',')))
             .then_some("unit names with their suffix, such as data.mount"),
         _ => None,
+    }
+}
+
+/// One spelling for the values that mean the same: `yes` for `true`, `10s` for `10`.
+pub fn canonical(section: &str, name: &str, value: &str) -> String {
+    let seconds = || {
+        value
+            .parse::<u32>()
+            .ok()
+            .map(|seconds| i64::from(seconds) * duration::SECOND)
+            .or_else(|| duration::parse(&value.replace("min", "m").replace(' ', "")).ok())
+    };
+    match kind(section, name) {
+        Some("boolean") if expected(section, name, value).is_none() => {
+            if ["1", "yes", "y", "true", "t", "on"].contains(&&*value.to_lowercase()) { "yes" } else { "no" }.into()
+        }
+        Some("seconds") => seconds().map_or_else(|| value.into(), duration::format),
+        _ => value.into(),
     }
 }
