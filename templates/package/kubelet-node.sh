@@ -571,6 +571,9 @@ preflight() {
 
 reload() {
   systemctl daemon-reload || die 'systemd did not reload'
+  # systemctl would keep a link to a unit that a rollback has taken away.
+  link=$root/etc/systemd/system/multi-user.target.wants/kubelet.service
+  [ -e "$link" ] || rm -f "$link"
   systemctl enable --quiet --no-reload kubelet.service || say 'could not enable kubelet.service'
 }
 
