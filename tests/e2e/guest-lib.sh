@@ -13,7 +13,7 @@ step() { printf '\n== [%s s] %s\n' "$SECONDS" "$*"; }
 fail() { echo "FAILED: $*"; exit 1; }
 api() { node-cluster api "$@"; }
 property() { systemctl show -P "$1" "${2:-kubelet}"; }
-cluster_up() { node-cluster up pki/ca.pem pki/ca-key.pem pki/token; }
+cluster_up() { node-cluster up pki/ca.pem pki/ca-key.pem pki/bootstrap-token-secret.yaml; }
 
 # check WHAT COMMAND...
 check() { "${@:2}" || fail "$1"; echo "ok: $1"; }
@@ -85,6 +85,7 @@ reservations_are_enforced() {
 # Installs the folders of official/ as packages, with the names and paths of the official ones.
 install_official() {
   local name
+  mkdir -p official/kubelet/etc/kubernetes/manifests
   for name; do
     mkdir -p "official/$name"/{DEBIAN,usr/bin}
     ln -s "/opt/kube/$name" "official/$name/usr/bin/"

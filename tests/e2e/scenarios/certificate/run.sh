@@ -3,7 +3,6 @@
 # shellcheck source=tests/e2e/guest-lib.sh
 . ./guest-lib.sh
 cluster_up
-# The official kubeadm package's drop-in must not take over a node that kubeadm does not manage.
 install_official kubelet kubeadm
 
 # rpm knows nothing of what dpkg has installed.
@@ -20,9 +19,15 @@ SPEC
 rpmbuild --quiet -bb /tmp/stand-in.spec
 rpm -i ~/rpmbuild/RPMS/*/*.rpm
 
-step 'install'
+step "install: the kubeadm package's drop-in would take over this node"
 equal 'the cgroup file system' "$(stat -fc %T /sys/fs/cgroup)" tmpfs
 exits 0 rpm -U packages/enforced/*.rpm
+said '\[drop-in\] .*/10-kubeadm.conf'
+exits 1 kubelet-node status
+
+step 'activate, without that package'
+dpkg -r kubeadm >/dev/null
+exits 0 kubelet-node activate
 exits 0 kubelet-node status
 ready
 run_pod

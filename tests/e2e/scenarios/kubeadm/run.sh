@@ -5,7 +5,7 @@
 cluster_up
 node-cluster kubeadm
 install_official kubelet kubeadm
-install -Dm600 pki/token /etc/kubernetes/bootstrap-token
+install -Dm600 pki/bootstrap-token /etc/kubernetes/bootstrap-token
 
 upgrade_phase() {
   exits 0 kubeadm upgrade node phase kubelet-config

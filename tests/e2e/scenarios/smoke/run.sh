@@ -4,7 +4,7 @@
 . ./guest-lib.sh
 cluster_up
 install_official kubelet
-install -Dm600 pki/token /etc/kubernetes/bootstrap-token
+install -Dm600 pki/bootstrap-token /etc/kubernetes/bootstrap-token
 
 step 'install'
 exits 0 dpkg -i packages/good/*.deb

@@ -1,7 +1,7 @@
 extends: ../../../cluster.yaml
 join: token
 credentials:
-  token: {file: ../../../pki/token}
+  token: {file: ../../../pki/bootstrap-token}
   embed: true
 kubelet: {maxPods: 41}
 hosts:
