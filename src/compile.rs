@@ -308,9 +308,9 @@ impl<'a> FleetJudge<'a> {
                 self.waivers[&waiver.span].1 = true;
                 continue;
             }
-            for host in
-                hosts.into_iter().filter(|host| named.insert((finding.message.clone(), finding.span.clone(), *host)))
-            {
+            for host in hosts.into_iter().filter(|host| {
+                named.insert((finding.message.clone(), finding.span.as_ref().map(Span::to_string), *host))
+            }) {
                 self.report.add(finding.clone(), Some(&claims[host].host));
             }
         }

@@ -70,7 +70,7 @@ impl Place {
         let others = other.strip_prefix("git:").map_or(Some(other), |rest| Some(rest.split_once(':')?.1));
         let could_be_tracked = |path: &&str| revision.has(Path::new(path)) || !revision.has(Path::new(DEFAULT_PATH));
         let given = Path::new(stated.or(others.filter(could_be_tracked)).unwrap_or(DEFAULT_PATH));
-        let found = [given.to_owned(), revision.from_top(given)].into_iter().find(|path| revision.has(path));
+        let found = [given.to_owned(), revision.relative_to_top(given)].into_iter().find(|path| revision.has(path));
         ensure!(found.is_some() || stated.is_none(), "{} is not in the git revision {name}", given.display());
         Ok(Self { is_absent: found.is_none(), path: found.unwrap_or_else(|| given.into()), revision: Some(revision) })
     }

@@ -32,26 +32,38 @@ pub fn profiles(hosts: &[Imported]) -> Vec<(String, String)> {
             .collect()
     };
     let mut pools: IndexMap<Leaves, Vec<&Imported>> = IndexMap::new();
-    hosts
-        .iter()
-        .for_each(|host| pools.entry(held_by(host, &|count| count > 1 && count < hosts.len())).or_default().push(host));
-
-    let mut files = vec![(
-        BASE.to_owned(),
-        comments(hosts) + &profile(None, &held_by(&hosts[0], &|count| count == hosts.len()), &[]),
-    )];
-    let mut names = HashSet::from([BASE.to_owned(), "others.yaml".to_owned()]);
+    for host in hosts {
+        pools.entry(held_by(host, &|count| count > 1 && count < hosts.len())).or_default().push(host);
+    }
+    let alone: Vec<&Imported> =
+        pools.extract_if(.., |_, members| members.len() == 1).flat_map(|(_, members)| members).collect();
     let mut loners = Vec::new();
-    for (shared, members) in pools {
-        if let [only] = members[..] {
-            loners.push((only, held_by(only, &|count| count < hosts.len())));
-            continue;
+    for host in alone {
+        // A host that has all of a pool's values and some more belongs to it.
+        let has_all = |shared: &Leaves| {
+            !shared.is_empty() && shared.iter().all(|(keys, value)| host.settings.get(keys) == Some(value))
+        };
+        match pools.iter_mut().filter(|(shared, _)| has_all(shared)).max_by_key(|(shared, _)| shared.len()) {
+            Some((_, members)) => members.push(host),
+            None => loners.push((host, held_by(host, &|count| count < hosts.len()))),
         }
+    }
+
+    let base = held_by(&hosts[0], &|count| count == hosts.len());
+    let mut files = vec![(BASE.to_owned(), comments(hosts) + &profile(None, &base, &[]))];
+    let mut names = HashSet::from([BASE.to_owned(), "others.yaml".to_owned()]);
+    for (shared, members) in pools {
         let stem = common_stem(&members);
-        let candidates =
+        let mut candidates =
             std::iter::once(format!("{stem}.yaml")).chain((2..).map(|number| format!("{stem}-{number}.yaml")));
-        let name = candidates.into_iter().find(|name| names.insert(name.clone())).unwrap_or_default();
-        let members: Vec<_> = members.into_iter().map(|host| (host, held_by(host, &|count| count == 1))).collect();
+        let name = candidates.find(|name| names.insert(name.clone())).unwrap_or_default();
+        let remainder = |host: &Imported| {
+            held_by(host, &|count| count < hosts.len())
+                .into_iter()
+                .filter(|(keys, _)| !shared.contains_key(keys))
+                .collect()
+        };
+        let members: Vec<_> = members.into_iter().map(|host| (host, remainder(host))).collect();
         files.push((name, profile(Some(BASE), &shared, &members)));
     }
     files
@@ -67,7 +79,7 @@ fn common_stem<'a>(members: &[&'a Imported]) -> &'a str {
         .map(|host| host.host.bytes().zip(first.bytes()).take_while(|(a, b)| a == b).count())
         .min()
         .unwrap_or(0);
-    Some(first[..length].trim_end_matches(|c: char| !c.is_ascii_alphabetic()))
+    Some(first[..length].trim_end_matches(|c: char| c.is_ascii_digit()).trim_end_matches(['-', '.']))
         .filter(|stem| stem.len() > 1)
         .unwrap_or("pool")
 }
@@ -89,13 +101,11 @@ pub fn left_out(hosts: &[Imported]) -> Vec<String> {
 }
 
 fn comments(hosts: &[Imported]) -> String {
+    let reminder =
+        "# A kubelet's files do not say the machine's `arch` (default amd64) or `cgroupVersion` (default 2).\n";
     match left_out(hosts).len() {
-        0 => String::new(),
-        count => format!(
-            "# Not everything could be carried over: {} lists {}.\n",
-            notes_name(hosts),
-            crate::diagnostic::counted(count, "item")
-        ),
+        0 => reminder.into(),
+        _ => format!("{reminder}# {} lists what could not be carried over.\n", notes_name(hosts)),
     }
 }
 

@@ -34,7 +34,7 @@ pub fn import(node: &Node, imported: &mut Imported) {
         .is_some_and(|path| path.ends_with("kubelet-client-current.pem"));
 
     match (with_token, with_certificate) {
-        (Some(file), _) if !bootstrap.is_empty() && !(is_kubeadms && has_kubeadm_paths) => token(node, file, imported),
+        (Some(file), _) if !(bootstrap.is_empty() || (is_kubeadms && has_kubeadm_paths)) => token(node, file, imported),
         (Some(file), _) if names_none && !config.all_flags_known && !is_kubeadms => token(node, file, imported),
         (_, Some(file))
             if bootstrap.is_empty() && !rotates && !(names_none && (config.all_flags_known || is_kubeadms)) =>
@@ -64,7 +64,12 @@ pub fn import(node: &Node, imported: &mut Imported) {
     if config.text("--config") != KUBEADM_CONFIG {
         path(imported, "config", config.text("--config"), "/etc/kubernetes/kubelet-config.yaml");
     }
-    path(imported, "kubelet", node.program.as_deref().unwrap_or_default(), "/usr/bin/kubelet");
+    if let Some(program) = node.program.as_deref().filter(|program| !matches!(*program, "/usr/bin/kubelet" | "kubelet"))
+    {
+        path(imported, "kubelet", program, "");
+        // No package put the binary there.
+        imported.set("package.depends", serde_json::json!([]));
+    }
 }
 
 fn path(imported: &mut Imported, key: &str, path: &str, default: &str) {

@@ -80,7 +80,7 @@ pub fn import(host: &str, node: &Node, findings: &[Finding]) -> Imported {
                 .map_or_else(|| finding.message.clone(), |span| format!("{span}: {}", finding.message)),
         );
     }
-    if !node.alternatives.is_empty() {
+    if !node.alternatives.is_empty() && node.form.is_some() {
         imported.leave_out("every kubelet configuration but the first: a node has one");
     }
     imported.set("version", node.config.version.to_string());

@@ -40,28 +40,13 @@ pub fn import(node: &Node, imported: &mut Imported) -> bool {
     }
     for _ in 0..ROUNDS {
         let Some(actual) = imported.compiled(&mut Vec::new()) else { break };
-        let fields = wanted
-            .catalog
-            .fields()
-            .filter(|field| field.kind != Type::Object || field.path == "tracing")
-            .map(|field| field.path);
-        let names: BTreeSet<&str> =
-            fields.chain(wanted.settings.keys().chain(actual.settings.keys()).copied()).collect();
-        let is_open = |name: &&str| {
-            !STRUCTURAL.contains(name)
-                && !["--hostname-override", "--container-runtime"].contains(name)
-                && !is_left_to_nodepack(name, &wanted)
-        };
-        let differing: Vec<&str> = names
-            .into_iter()
-            .filter(is_open)
-            .filter(|name| !is_exactly(name, wanted.in_effect(name), actual.in_effect(name), &wanted))
-            .collect();
-        if differing.is_empty() {
+        let names = differing(&wanted, &actual);
+        if names.is_empty() {
             break;
         }
-        differing.into_iter().for_each(|name| write(name, &wanted, &actual, imported));
+        names.into_iter().for_each(|name| write(name, &wanted, &actual, imported));
     }
+    prune(&wanted, imported);
     if wanted.version.minor > wanted.catalog.minor {
         wanted
             .untyped
@@ -74,6 +59,37 @@ pub fn import(node: &Node, imported: &mut Imported) -> bool {
             .for_each(|arg| imported.set_entry("flags", &arg.name[2..], arg.value.as_str()));
     }
     enforces
+}
+
+fn differing(wanted: &Config, actual: &Config) -> Vec<&'static str> {
+    let fields = wanted
+        .catalog
+        .fields()
+        .filter(|field| field.kind != Type::Object || field.path == "tracing")
+        .map(|field| field.path);
+    let names: BTreeSet<&str> = fields.chain(wanted.settings.keys().chain(actual.settings.keys()).copied()).collect();
+    let is_open = |name: &&str| {
+        !STRUCTURAL.contains(name)
+            && !["--hostname-override", "--container-runtime"].contains(name)
+            && !is_left_to_nodepack(name, wanted)
+    };
+    names
+        .into_iter()
+        .filter(is_open)
+        .filter(|name| !is_exactly(name, wanted.in_effect(name), actual.in_effect(name), wanted))
+        .collect()
+}
+
+/// Removes each field that follows from the rest of the profile, as the cgroups do from `reserved.enforce`.
+fn prune(wanted: &Config, imported: &mut Imported) {
+    let fields: Vec<Vec<String>> =
+        imported.settings.keys().filter(|keys| keys.len() == 2 && keys[0] == "kubelet").cloned().collect();
+    for keys in fields {
+        let removed = imported.settings.remove_entry(&keys);
+        if imported.compiled(&mut Vec::new()).is_none_or(|actual| !differing(wanted, &actual).is_empty()) {
+            imported.settings.extend(removed);
+        }
+    }
 }
 
 /// The node's configuration without what must not be copied, and with paths that survive a move of its file.

@@ -94,32 +94,27 @@ pub fn assemble(files: &dyn Files, version: &Version, findings: &mut Vec<Finding
         findings.extend(config_dir_fault(arg, version, |name| environment.contains_key(name)));
     }
 
-    let form = mains.first().map(|main| main.form);
-    let mut config_of = |main: Option<ConfigFile>| {
-        let file = main.as_ref().map(|main| decode_file(main, version, findings)).unwrap_or_default();
+    // A file that the kubelet never reads is still judged, as it would be once `--config` named it.
+    let is_read = mains.first().is_some_and(|main| !has_no_file || main.form != Form::File);
+    let main = is_read.then(|| mains.remove(0));
+    let mut config_of = |main: Option<&ConfigFile>, all_flags_known: bool| {
+        let file = main.map(|main| decode_file(main, version, findings)).unwrap_or_default();
         let main_file = match main {
             Some(_) => MainFile::Given,
             None if has_no_file => MainFile::Absent,
             None => MainFile::Unseen,
         };
-        let inputs = Inputs {
-            version,
-            main_file,
-            file: &file,
-            drop_ins: &drop_ins,
-            args: &args,
-            all_flags_known: line.complete,
-        };
+        let inputs = Inputs { version, main_file, file: &file, drop_ins: &drop_ins, args: &args, all_flags_known };
         Config::new(&inputs, findings)
     };
-    let config = config_of((!mains.is_empty()).then(|| mains.remove(0)));
-    let alternatives = mains.into_iter().map(|main| config_of(Some(main))).collect();
+    let config = config_of(main.as_ref(), line.complete);
+    let alternatives = mains.iter().map(|main| config_of(Some(main), line.complete && is_read)).collect();
     let kubeconfig_paths: Vec<&str> =
         ["--kubeconfig", "--bootstrap-kubeconfig"].into_iter().filter_map(path_of).collect();
     Node {
         config,
         alternatives,
-        form,
+        form: main.map(|main| main.form),
         kubeconfigs: files.kubeconfigs(&kubeconfig_paths, findings),
         cgroups: main_unit.is_some().then(|| created_cgroups(&directives).into_iter().chain(files.slices()).collect()),
         program: line.program,

@@ -56,7 +56,7 @@ impl Revision {
     }
 
     /// A path from the current folder to one that was given from the top, as git's own `REV:PATH` is.
-    pub fn from_top(&self, path: &Path) -> PathBuf {
+    pub fn relative_to_top(&self, path: &Path) -> PathBuf {
         self.prefix.components().map(|_| Path::new("..")).collect::<PathBuf>().join(path)
     }
 
