@@ -10,6 +10,9 @@ mod compile;
 mod diagnostic;
 mod diff;
 mod explain;
+#[cfg(any(test, feature = "fuzzing"))]
+#[doc(hidden)]
+pub mod fuzz;
 mod import;
 mod kubelet;
 mod limits;

@@ -1,0 +1,99 @@
+//! What the targets in `fuzz/` do with their input. Each must return, whatever the bytes.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::diagnostic::{Finding, Report, text};
+use crate::kubelet::catalog;
+use crate::kubelet::quantity::Quantity;
+use crate::kubelet::version::Minor;
+use crate::node::loose::Loose;
+use crate::source::Source;
+use crate::systemd::words::{self, Escapes};
+use crate::{import, kubelet, node, package, rules};
+
+/// Lints and imports one file, at a minor that its length picks.
+fn as_node_file(name: &str, parts: &[&[u8]]) {
+    let Ok(source) = Source::decode(Path::new(name), &parts.concat()) else { return };
+    let minors = catalog::newest().0 - catalog::oldest().0 + 2;
+    let version = Minor(catalog::oldest().0 + source.text.len() as u32 % minors).into();
+    let mut findings: Vec<Finding> = Vec::new();
+    let node = node::assemble(&Loose::new(&[Arc::clone(&source)], &mut findings), &version, &mut findings);
+    import::factor::profiles(&[import::import("host", &node, &findings)]);
+    rules::check_node(&node, rules::Surroundings::default(), &mut findings);
+    let mut report = Report::default();
+    report.extend(findings.into_iter().take(3));
+    text::render(&report);
+}
+
+pub fn yaml(bytes: &[u8]) {
+    as_node_file("config.yaml", &[bytes]);
+}
+
+pub fn unit(bytes: &[u8]) {
+    as_node_file("kubelet.service", &[bytes]);
+    if let Some(word) = std::str::from_utf8(bytes).ok().filter(|word| !word.contains('\0')) {
+        let (words, _) = words::split(&words::quote(word), Escapes::C);
+        assert_eq!(words::expand_specifiers(&words[0]).as_deref(), Ok(word));
+    }
+}
+
+pub fn env(bytes: &[u8]) {
+    as_node_file("flags.env", &[bytes]);
+}
+
+pub fn flags(bytes: &[u8]) {
+    as_node_file("flags.env", &[b"KUBELET_EXTRA_ARGS=", bytes]);
+}
+
+pub fn quantity(bytes: &[u8]) {
+    if let Ok(quantity) = Quantity::parse(&String::from_utf8_lossy(bytes)) {
+        assert_eq!(Quantity::parse(&quantity.to_string()), Ok(quantity));
+    }
+}
+
+pub fn duration(bytes: &[u8]) {
+    if let Ok(nanoseconds) = kubelet::duration::parse(&String::from_utf8_lossy(bytes)) {
+        assert_eq!(kubelet::duration::parse(&kubelet::duration::format(nanoseconds)), Ok(nanoseconds));
+    }
+}
+
+pub fn package(bytes: &[u8]) {
+    package::read::read(std::io::Cursor::new(bytes.to_vec())).ok();
+    // Without the gzip checksum in its way, the fuzzer reaches the tar reader too.
+    package::read::each_tar_entry(bytes, |path, _, _| package::read::contained(path).map(drop)).ok();
+}
+
+#[cfg(test)]
+mod tests {
+    type Target = fn(&[u8]);
+
+    #[test]
+    fn damaged_inputs_never_panic() {
+        let seeds: [(Target, &str); 7] = [
+            (
+                super::yaml,
+                "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\nkubeReserved: &a {cpu: 1}\nevictionHard: {<<: *a, é: 5%}\n",
+            ),
+            (
+                super::unit,
+                "[Service]\nEnvironment=\"A=--v=2 %%\"\nExecStart=/usr/bin/kubelet $A \\\n --node-ip=${A} \\x41\n",
+            ),
+            (super::env, "KUBELET_EXTRA_ARGS=\"--v=2 \\\n\"'é'\n# c\nexport B=1"),
+            (super::flags, "--reserved-memory=0:memory=1Gi --eviction-hard=a<1% -v 3 --cluster-dns=\\\"a,b"),
+            (super::quantity, "-12.50e3Ki"),
+            (super::duration, "1h2.5m3µs"),
+            (super::package, "!<arch>\ndata.tar.gz     0           0     0     644     4         `\n\u{1f}abc"),
+        ];
+        let mut rng = fastrand::Rng::with_seed(7);
+        for (target, seed) in seeds {
+            for _ in 0..150 {
+                let mut bytes = seed.as_bytes().to_vec();
+                let (from, to) = (rng.usize(..bytes.len()), rng.usize(..bytes.len()));
+                bytes[to] = bytes[from];
+                bytes.remove(rng.usize(..bytes.len()));
+                target(&bytes);
+            }
+        }
+    }
+}
