@@ -87,6 +87,8 @@ fn shown(keys: &[&str], leaf: &Node) -> String {
     let text = Setting::from_json(&yaml::scalar::to_json_as_written(leaf), &Origin::Nodepack).to_string();
     if matches!(keys, ["files", .., "content"]) {
         format!("{} bytes", text.len())
+    } else if leaf.span.source.concealed().contains(&leaf.span.range()) {
+        secret::HIDDEN.into()
     } else {
         secret::shown(&keys.join("."), &text).into_owned()
     }

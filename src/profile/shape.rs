@@ -38,6 +38,13 @@ pub fn conceal_secrets(node: &Node) {
             values
                 .filter(|value| value.text().is_some_and(|text| &*entry.key != "token" || !text.starts_with('/')))
                 .for_each(|value| value.span.conceal());
+        } else if &*entry.key == "files" {
+            // Content may stand in the place of a file's settings, or under a misspelt key.
+            let is_setting = |keys: &[&str]| matches!(keys, [_, "file" | "template" | "mode" | "secret"]);
+            let others =
+                entry.value.leaves().into_iter().filter(|(keys, leaf)| !is_setting(keys) && leaf.text().is_some());
+            others.for_each(|(_, leaf)| leaf.span.conceal());
+            conceal_secrets(&entry.value);
         } else if &*entry.key == "token" {
             let names_a_place = |inner: &&Entry| match (&*inner.key, inner.value.text()) {
                 ("env", Some(name)) => formats::variable_name(name).is_ok(),

@@ -6,5 +6,12 @@ use crate::sandbox::{Run, repository};
 
 #[test]
 fn the_activation_suite_passes() {
-    Run::of(Command::new("sh").arg(repository("tests/activation/run.sh"))).ok().says(" 0 failed");
+    // The script runs one case at a time.
+    std::thread::scope(|threads| {
+        for share in ["^test_[a-c]", "^test_[d-m]", "^test_[^a-m]"] {
+            threads.spawn(move || {
+                Run::of(Command::new("sh").arg(repository("tests/activation/run.sh")).arg(share)).ok().says(" 0 failed")
+            });
+        }
+    });
 }

@@ -1,4 +1,18 @@
 //! The command line, tested from outside: one file per topic.
 
 mod activation;
+mod binaries;
+mod checking;
+mod credentials;
+mod delivery;
+mod host;
+mod limits;
+mod nothing_lost;
+mod packages;
+mod profiles;
+mod reference;
+mod rendering;
 mod sandbox;
+mod saved_files;
+mod server;
+mod unpacked;
