@@ -81,6 +81,9 @@ impl ProfileFile {
             find_lookalikes(&root, &mut self.findings);
         }
         find_decimal_commas(&root, &mut self.findings);
+        if self.findings.is_empty() && source.text.contains('!') {
+            self.findings.extend(foreign_tags(source));
+        }
         if !root.is_map() && self.findings.is_empty() {
             self.findings
                 .push(BAD_VALUE.at(&root.span, format!("a profile is a map of settings, but {} is not", self.name)));
@@ -167,4 +170,17 @@ fn find_decimal_commas(node: &Node, findings: &mut Vec<Finding>) {
         Value::List(items) => items.iter().for_each(|item| find_decimal_commas(item, findings)),
         _ => node.entries().iter().for_each(|entry| find_decimal_commas(&entry.value, findings)),
     }
+}
+
+/// Other tools' tags, such as `!vault` and `!include`. The tree drops them, which leaves their argument as the value.
+fn foreign_tags(source: &Arc<Source>) -> impl Iterator<Item = Finding> {
+    let events = granit_parser::Parser::new_from_str(&source.text).map_while(Result::ok);
+    events.filter_map(|(event, place)| {
+        let tag = event.tag().filter(|tag| tag.core_suffix().is_none())?;
+        let span = source.span(place.byte_range().unwrap_or_default());
+        span.conceal();
+        let finding =
+            BAD_VALUE.at(&span, format!("nodepack does not understand the YAML tag {}", quoted(&tag.to_string())));
+        Some(finding.with_help("write the value itself, or quote it if it starts with `!`".to_owned()))
+    })
 }

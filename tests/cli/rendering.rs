@@ -154,3 +154,10 @@ fn an_overridden_template_is_used_and_read_back() {
     assert_eq!(with("{{ vars.gone }}").finds("", "template-error", "undefined")["line"], 3);
     host("templates: t").with("profiles/t/kubelet.servce.j2", "").finds("", "unused-template", "replaces no");
 }
+
+#[test]
+fn a_lone_1_17_trusts_only_a_certificate_that_it_makes() {
+    let (sandbox, old) = (host("join: none\ncgroupVersion: 1"), "--kubernetes-version 1.17");
+    holds(&sandbox.rendered(&format!("{old} --set flags.cert-dir=/srv/pki"), CONFIG), &["/srv/pki/kubelet.crt"]);
+    sandbox.finds(&format!("{old} --set 'kubelet={{tlsCertFile: /c, tlsPrivateKeyFile: /k}}'"), "no-authenticator", "");
+}

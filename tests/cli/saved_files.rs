@@ -26,6 +26,7 @@ fn a_profile_reads_as_the_clean_file_does() {
     let json = "{\n\t\"version\": 1.30, \"labels\": {\"a\": \"b\"}, \"files\": {\"/x\": {\"content\": \"\\u00e9\\ntwo\\n\"}}, \"hosts\": {\"a\": null}}";
     let respelt = [
         CLEAN.trim_end().into(),
+        CLEAN.replace("1.30", "!!str 1.30"),
         format!("%YAML 1.1\n---\n{CLEAN}...\n"),
         format!("# A comment\n---\n{CLEAN}---\n"),
         format!("x-common: &common {{a: b}}\n{}", CLEAN.replace("  a: b", "  <<: *common")),
@@ -71,6 +72,7 @@ fn an_ambiguous_file_gets_its_cause_and_line() {
         ("kubelet:\n  evictionHard: {memory.available: 1,5Gi}", "decimal comma"),
         ("reserved:\n  kube: {cpu: 0,5}", "decimal comma"),
         ("kubelet:\n  MaxPods: 3", "Upper and lower case"),
+        ("vars:\n  a: !vault x", "the YAML tag `!vault`"),
         ("arch: arm\narch: arm64", "given twice"),
     ] {
         host(settings).run("check").exits(1).says(cause).says("profiles/p.yaml:4:");

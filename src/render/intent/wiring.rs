@@ -31,17 +31,21 @@ impl Builder<'_> {
         self.default("authorization.mode", if has_server { "Webhook" } else { "AlwaysAllow" });
         self.default("readOnlyPort", 0);
         self.default("staticPodPath", "/etc/kubernetes/manifests");
+        let requests_own = self.fields.get("serverTLSBootstrap").is_some_and(Setting::is_true)
+            || self.has_user_flag_for("serverTLSBootstrap");
+        let brings_own = self.fields.get("tlsCertFile").is_some_and(|file| !file.text().is_empty())
+            || self.has_user_flag_for("tlsCertFile");
         if has_server || host.cluster.ca.is_some() || host.span_of("paths.ca").is_some() {
             self.default("authentication.x509.clientCAFile", paths.ca.as_str());
-        } else if self.catalog.does("needs-an-authenticator") {
-            // This minor exits without some way to authenticate. Its own certificate admits nobody.
-            self.default("authentication.x509.clientCAFile", "/var/lib/kubelet/pki/kubelet.crt");
+        } else if self.catalog.does("needs-an-authenticator") && !requests_own && !brings_own {
+            // This minor exits without some way to authenticate. The certificate that it signs itself admits nobody.
+            let folder =
+                self.user_flag("--cert-dir").map_or("/var/lib/kubelet/pki", |flag| flag.value.trim_end_matches('/'));
+            self.default("authentication.x509.clientCAFile", format!("{folder}/kubelet.crt"));
         }
         if host.join.bootstraps() {
             self.default("rotateCertificates", true);
         }
-        let requests_own = self.fields.get("serverTLSBootstrap").is_some_and(Setting::is_true)
-            || self.has_user_flag_for("serverTLSBootstrap");
         if host.join == Join::Certificate && !requests_own {
             self.default("tlsCertFile", paths.cert.as_str());
             self.default("tlsPrivateKeyFile", paths.key.as_str());
