@@ -154,6 +154,6 @@ fn foreign(host: &Host, path: &str) -> Option<String> {
         .depends
         .as_ref()
         .is_some_and(|depends| !depends.iter().flatten().any(|relation| relation.name == *package));
-    (!is_replaced && !(stands_alone && path.contains("/systemd/")))
-        .then(|| format!("belongs to the official {package} package"))
+    let is_free = is_replaced || (stands_alone && path.contains("/systemd/"));
+    (!is_free).then(|| format!("belongs to the official {package} package"))
 }
