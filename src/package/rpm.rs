@@ -3,19 +3,25 @@
 use std::sync::Mutex;
 
 use anyhow::{Context, bail};
+use base64::Engine;
 use rpm::signature::Signing;
 use rpm::{BuildConfig, CompressionWithLevel, Dependency, FileOptions, PackageBuilder, Scriptlet};
 
 use super::Package;
 use super::relation::Relation;
 
-pub struct Signer(rpm::signature::pgp::Signer);
+pub struct Signer {
+    key: rpm::signature::pgp::Signer,
+    /// OpenPGP holds a signature that is older than its key to be invalid.
+    created: u32,
+}
 
 impl Signer {
     /// From an armoured OpenPGP secret key. No error repeats any of it.
     pub fn new(key: &[u8], passphrase: Option<String>) -> anyhow::Result<Self> {
-        let mut signer = rpm::signature::pgp::Signer::from_asc_bytes(key)
+        let (mut signer, created) = rpm::signature::pgp::Signer::from_asc_bytes(key)
             .ok()
+            .zip(creation_time(key))
             .context("it is not an armoured OpenPGP secret key")?;
         if let Some(passphrase) = passphrase {
             signer = signer.with_key_passphrase(passphrase);
@@ -24,8 +30,51 @@ impl Signer {
             .sign(&b""[..], rpm::Timestamp::now())
             .ok()
             .context("it cannot sign; if it has a passphrase, check NODEPACK_SIGNING_PASSPHRASE")?;
-        Ok(Self(signer))
+        Ok(Self { key: signer, created })
     }
+}
+
+/// Of the newest key or subkey. The rpm crate does not tell it, so this walks the packets of RFC 9580.
+fn creation_time(armoured: &[u8]) -> Option<u32> {
+    const SECRET_KEY_TAGS: [u8; 2] = [5, 7];
+    let lines = str::from_utf8(armoured).ok()?.lines().map(str::trim);
+    let body = lines.skip_while(|line| !line.starts_with("-----BEGIN")).skip(1).filter(|line| !line.contains(':'));
+    let encoded: String = body.take_while(|line| !line.starts_with('-') && !is_checksum(line)).collect();
+    let packets = base64::engine::general_purpose::STANDARD.decode(encoded).ok()?;
+    let (mut rest, mut newest) = (&packets[..], None);
+    while !rest.is_empty() {
+        let (tag, packet) = next_packet(&mut rest)?;
+        if SECRET_KEY_TAGS.contains(&tag) {
+            newest = newest.max(Some(big_endian(packet.get(1..5)?)));
+        }
+    }
+    newest
+}
+
+fn is_checksum(line: &str) -> bool {
+    line.starts_with('=') && line.len() == 5
+}
+
+/// Its tag and its body.
+fn next_packet<'a>(rest: &mut &'a [u8]) -> Option<(u8, &'a [u8])> {
+    let mut take = |count: u32| rest.split_off(..count as usize);
+    let header = take(1)?[0];
+    let is_legacy = header & 0x40 == 0;
+    let (tag, length) = if is_legacy {
+        ((header >> 2) & 0xf, big_endian(take(1 << (header & 3))?))
+    } else {
+        let length = match big_endian(take(1)?) {
+            short @ ..192 => short,
+            high @ 192..224 => ((high - 192) << 8) + big_endian(take(1)?) + 192,
+            _ => big_endian(take(4)?),
+        };
+        (header & 0x3f, length)
+    };
+    Some((tag, take(length)?))
+}
+
+fn big_endian(bytes: &[u8]) -> u32 {
+    bytes.iter().fold(0, |number, byte| number << 8 | u32::from(*byte))
 }
 
 pub fn build(package: &Package, time: u32, signer: Option<&Signer>) -> anyhow::Result<rpm::Package> {
@@ -76,10 +125,11 @@ pub fn build(package: &Package, time: u32, signer: Option<&Signer>) -> anyhow::R
     for relation in &package.conflicts {
         builder.conflicts(dependency(relation));
     }
-    Ok(match signer {
-        Some(Signer(signer)) => builder.build_and_sign(signer)?,
-        None => builder.build()?,
-    })
+    let mut built = builder.build()?;
+    if let Some(Signer { key, created }) = signer {
+        built.sign_with_timestamp(key, time.min(rpm::Timestamp::now().0).max(*created))?;
+    }
+    Ok(built)
 }
 
 fn spell(relation: &Relation) -> String {
