@@ -29,6 +29,7 @@ macro_rules! shipped {
 struct Common {
     command: Arc<Content>,
     manual: Arc<Content>,
+    copyright: Arc<Content>,
     lintian: Arc<Content>,
     /// Without and with activation.
     deb_scripts: [Vec<(&'static str, Arc<Content>)>; 2],
@@ -38,7 +39,9 @@ struct Common {
 static COMMON: LazyLock<Common> = LazyLock::new(|| Common {
     command: shipped!("kubelet-node.sh"),
     manual: Content::shared(package::compress(include_bytes!("../../templates/package/kubelet-node.8"))),
-    lintian: shipped!("host.lintian-overrides"),
+    copyright: shipped!("stock-copyright"),
+    // A host's package may embed binaries.
+    lintian: shipped!("host.lintian-overrides", "binary.lintian-overrides"),
     deb_scripts: [shipped!("deb-postinst.sh"), shipped!("deb-postinst.sh", "deb-activate.sh")].map(|postinst| {
         vec![("postinst", postinst), ("prerm", shipped!("deb-prerm.sh")), ("postrm", shipped!("deb-postrm.sh"))]
     }),
@@ -55,13 +58,20 @@ static COMMON: LazyLock<Common> = LazyLock::new(|| Common {
 
 pub fn common_contents() -> impl Iterator<Item = Arc<Content>> {
     let scripts = COMMON.deb_scripts.iter().flatten().map(|(_, script)| script);
-    [&COMMON.command, &COMMON.manual, &COMMON.lintian].into_iter().chain(scripts).cloned()
+    [&COMMON.command, &COMMON.manual, &COMMON.copyright, &COMMON.lintian].into_iter().chain(scripts).cloned()
 }
 
 /// Whether a path of a package is one that `render` does not write.
 pub fn is_package_only(path: &str) -> bool {
     path.starts_with("/usr/share/lintian/overrides/")
+        || (path.starts_with("/usr/share/doc/") && path.ends_with("/copyright"))
         || crate::render::destinations::PACKAGED.iter().any(|own| path.starts_with(own))
+}
+
+fn add_debian_files(package: &mut Package, lintian_overrides: Arc<Content>) {
+    let Package { name, bundle, .. } = package;
+    bundle.files.insert(format!("/usr/share/doc/{name}/copyright"), File::new(Arc::clone(&COMMON.copyright), 0o644));
+    bundle.files.insert(format!("/usr/share/lintian/overrides/{name}"), File::new(lintian_overrides, 0o644));
 }
 
 /// A host's package, before its binaries are at hand and a format is chosen.
@@ -134,10 +144,7 @@ impl HostPackage {
         files.insert("/usr/share/man/man8/kubelet-node.8.gz".into(), File::new(Arc::clone(&COMMON.manual), 0o644));
         let variant = usize::from(self.activates);
         if format == Format::Deb {
-            files.insert(
-                format!("/usr/share/lintian/overrides/{}", package.name),
-                File::new(Arc::clone(&COMMON.lintian), 0o644),
-            );
+            add_debian_files(&mut package, Arc::clone(&COMMON.lintian));
             package.extras.scripts.clone_from(&COMMON.deb_scripts[variant]);
         } else if format == Format::Rpm {
             package.extras.scripts.clone_from(&COMMON.rpm_scripts[variant]);

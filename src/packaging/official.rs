@@ -100,7 +100,7 @@ impl SharedPackage<'_> {
             Tool::Kubectl | Tool::Crictl => {}
         }
         if format == Format::Deb {
-            add(&format!("/usr/share/lintian/overrides/{}", tool.package()), LINTIAN);
+            super::add_debian_files(&mut package, Content::own(LINTIAN));
         }
         (package, digest)
     }
