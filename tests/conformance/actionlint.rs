@@ -1,0 +1,11 @@
+//! actionlint passes the workflow of `docs/ci.md`, with shellcheck for its steps.
+
+use crate::support::{Shell, Work, documented};
+
+#[test]
+fn passes_the_documented_workflow() {
+    let work = Work::new();
+    work.write("nodes.yml", &documented("ci.md", "GitHub Actions"));
+    // actionlint leaves the steps unchecked if it finds no shellcheck.
+    work.is_silent("hash shellcheck\nactionlint nodes.yml");
+}

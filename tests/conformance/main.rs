@@ -1,0 +1,25 @@
+//! Real tools judge what nodepack makes, one module for each. `scripts/conformance` installs them and runs this.
+//!
+//! It needs root, to create namespaces. A missing tool fails its tests.
+
+mod actionlint;
+mod ansible;
+mod cloud_init;
+mod ignition;
+mod import;
+mod json_schema;
+mod kubeadm;
+mod kubectl;
+mod kubelet;
+mod lintian;
+mod openssl;
+mod package_managers;
+mod pre_commit;
+mod repositories;
+mod rpm_signature;
+mod rpmlint;
+mod shellcheck;
+mod support;
+mod sweep;
+mod systemd;
+mod tar;

@@ -1,0 +1,20 @@
+//! pre-commit reads the hooks, and the configuration of `docs/ci.md` stops a faulty profile.
+
+use crate::support::{Shell, Work, documented};
+
+#[test]
+fn the_hook_stops_a_faulty_profile() {
+    let work = Work::new();
+    work.run(
+        r#"commit() { git add . && git -c user.name=test -c user.email=test@example.org commit -m test; }
+           git init hooks && cp "$CHECKOUT/.pre-commit-hooks.yaml" hooks/ && (cd hooks && commit && git tag v0.1.0)
+           git init fleet && cd fleet && nodepack init"#,
+    );
+    let config =
+        documented("ci.md", "Before each commit").replace("NODEPACK_GIT_URL", work.path("hooks").to_str().unwrap());
+    work.write("fleet/.pre-commit-config.yaml", &config);
+    let run = "cd fleet && git add . && pre-commit run";
+    assert!(work.run(run).contains("Passed"));
+    work.run("sed -i s/maxPods/maxPod/ fleet/profiles/workers.yaml");
+    work.refuses(run, "maxPod");
+}
