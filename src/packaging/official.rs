@@ -11,6 +11,8 @@ const UNIT: &str = include_str!("../../templates/package/stock-kubelet.service")
 const DROP_IN: &str = include_str!("../../templates/package/stock-10-kubeadm.conf");
 const RELOAD: &str = include_str!("../../templates/package/stock-reload.sh");
 const LINTIAN: &str = include_str!("../../templates/package/binary.lintian-overrides");
+/// Without the last, the kubelet logs an error every second.
+const KUBELET_FOLDERS: [&str; 3] = ["/var/lib/kubelet", "/etc/kubernetes", "/etc/kubernetes/manifests"];
 
 /// Every DEB and RPM system has `mount` as a part of util-linux or beside it.
 pub fn kubelet_needs(with_plugins: bool) -> Vec<Relation> {
@@ -36,6 +38,9 @@ fn add_programs(bundle: &mut Bundle, binary: &Binary, kubelet_path: &str) {
 pub fn embed(package: &mut Package, binary: &Binary, kubelet_path: &str) {
     let name = binary.wanted.tool.package();
     add_programs(&mut package.bundle, binary, kubelet_path);
+    if binary.wanted.tool == Tool::Kubelet {
+        package.extras.folders.extend(KUBELET_FOLDERS);
+    }
     package.provides.push(Relation::bounded(name, "=", binary.wanted.package_version()));
     package.conflicts.push(Relation::any(name));
     if !package.replaces.contains(&Relation::any(name)) {
@@ -86,7 +91,7 @@ impl SharedPackage<'_> {
                 extras.scripts = if format == Format::Rpm { ["%post", "%postun"] } else { ["postinst", "postrm"] }
                     .map(|name| (name, Arc::clone(&reload)))
                     .into();
-                extras.folders = vec!["/var/lib/kubelet", "/etc/kubernetes", "/etc/kubernetes/manifests"];
+                extras.folders = KUBELET_FOLDERS.into();
                 *depends = kubelet_needs(true).into_iter().map(|relation| vec![relation]).collect();
             }
             Tool::Kubeadm => {

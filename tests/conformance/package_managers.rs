@@ -173,6 +173,7 @@ fn shared_and_embedded_binaries(manager: &'static Manager) {
     let node = Node::new(manager, fleets::with_binaries());
     let machine = &node.machine;
     let assert_has_binaries = || {
+        machine.run("test -d /etc/kubernetes/manifests");
         machine.work.run(&format!("cmp root/usr/bin/kubelet {}", kubernetes(NEWEST, "kubelet")));
         machine.work.run("for program in root/usr/bin/{kubelet,kubeadm,kubectl,crictl} root/opt/cni/bin/loopback; do test -x $program; done",
         );
