@@ -64,3 +64,13 @@ fn reads_awkward_text_as_it_was_written() {
         }
     }
 }
+
+#[test]
+fn has_a_complaint_about_a_faulty_unit() {
+    let work = Work::new();
+    work.write(
+        "faulty/etc/systemd/system/kubelet.service",
+        "[Service]\nExecStart=/usr/bin/kubelet\nEnvironment=A=%z\n",
+    );
+    assert!(work.run(&format!("exec 2>&1\ntree=faulty{VERIFY}")).contains("Failed to resolve specifiers"));
+}
