@@ -79,13 +79,20 @@ impl Source {
         start..start + self.text[start..end].trim_end_matches(['\n', '\r']).len()
     }
 
+    /// Each line's range, without its line break.
+    pub fn lines(&self) -> impl Iterator<Item = Range<usize>> {
+        (1..=self.line_starts().len()).map(|line| self.line_range(line))
+    }
+
     pub fn concealed(&self) -> Vec<Range<usize>> {
         self.concealed.lock().map(|ranges| ranges.clone()).unwrap_or_default()
     }
 
     fn line_starts(&self) -> &[usize] {
         self.line_starts.get_or_init(|| {
-            let breaks = self.text.match_indices('\n').map(|(offset, _)| offset + 1);
+            // A carriage return alone ends a line too, for YAML and for systemd.
+            let ends = self.text.match_indices(['\n', '\r']).map(|(offset, _)| offset + 1);
+            let breaks = ends.filter(|end| !self.text[end - 1..].starts_with("\r\n"));
             std::iter::once(0).chain(breaks).collect()
         })
     }

@@ -268,6 +268,11 @@ impl Decoder<'_> {
         let whole = match resolved {
             Resolved::Int(value) => i64::try_from(value).ok(),
             // YAML becomes JSON on the way, where 4096.0 prints as 4096.
+            Resolved::Float(_)
+                if self.reading == Reading::AsKubelet && yaml::go_dialect::is_read_as_json(&node.span.source) =>
+            {
+                None
+            }
             Resolved::Float(value) if value.fract() == 0.0 && value.abs() < 9e18 => Some(value as i64),
             _ => None,
         };

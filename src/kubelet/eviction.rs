@@ -27,8 +27,8 @@ impl Threshold {
         if !text.ends_with('%') {
             return Quantity::parse(text).map(Self::Amount);
         }
-        let percent = text.trim_end_matches('%').parse::<f32>();
-        percent.map(|percent| Self::Fraction(percent / 100.0)).map_err(|_| {
+        let percent = text.trim_end_matches('%').parse::<f32>().ok().filter(|percent| percent.is_finite());
+        percent.map(|percent| Self::Fraction(percent / 100.0)).ok_or_else(|| {
             crate::yaml::lookalike::number_hint(text)
                 .unwrap_or_else(|| "write a percentage as `10%`, with no space".into())
         })

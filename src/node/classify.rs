@@ -10,7 +10,7 @@ use crate::kubelet::{KIND, flag_value};
 use crate::source::Source;
 use crate::systemd::{directives, env_file};
 use crate::yaml::read::{self, Document, Stream};
-use crate::yaml::{Node, Value};
+use crate::yaml::{Node, Value, go_dialect};
 
 /// How a kubelet configuration was wrapped.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -41,7 +41,8 @@ pub enum Syntax {
 }
 
 pub fn syntax(source: &Source) -> Syntax {
-    let mut lines = source.text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with(['#', ';']));
+    let mut lines =
+        source.text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty() && !line.starts_with(['#', ';']));
     let is_header = |line: &str| {
         line.strip_prefix('[')
             .and_then(|rest| rest.split(']').next())
@@ -63,7 +64,7 @@ pub fn syntax(source: &Source) -> Syntax {
 }
 
 pub fn yaml_content(source: &Arc<Source>, findings: &mut Vec<Finding>) -> YamlContent {
-    let stream = read::stream(source);
+    let stream = read::stream_as_kubelet(source);
     let is_wrapper = |document: &Document| {
         let is_kubeadm = document
             .root
@@ -90,14 +91,19 @@ pub fn yaml_content(source: &Arc<Source>, findings: &mut Vec<Finding>) -> YamlCo
     match root.get("kubeletconfig") {
         Some(reported) => content.configs.push(ConfigFile { root: reported.clone(), form: Form::Configz }),
         None if is_kubeconfig => content.kubeconfig = Some(Kubeconfig { root }),
-        None => content.configs.push(ConfigFile { root, form: Form::File }),
+        None => content.configs.push(plain_file(root, findings)),
     }
     content
 }
 
 /// A file that the kubelet is told is its configuration, whatever it holds.
 pub fn config_file(source: &Arc<Source>, findings: &mut Vec<Finding>) -> Option<ConfigFile> {
-    first_document(source, read::stream(source), findings).map(|root| ConfigFile { root, form: Form::File })
+    first_document(source, read::stream_as_kubelet(source), findings).map(|root| plain_file(root, findings))
+}
+
+fn plain_file(root: Node, findings: &mut Vec<Finding>) -> ConfigFile {
+    findings.extend(go_dialect::fault(&root.span.source));
+    ConfigFile { root, form: Form::File }
 }
 
 /// The kubelet stops reading after the first document, so a fault beyond it does not stop it.

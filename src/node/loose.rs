@@ -56,7 +56,11 @@ impl Loose {
 
     fn add_unit(&mut self, source: &Arc<Source>, findings: &mut Vec<Finding>) {
         let name = &source.name;
-        let is_drop_in = name.ends_with(".conf") || !(name.ends_with(".service") || source.text.contains("[Install]"));
+        // Without a telling name, a command that resets no other is the unit's own.
+        let commands: Vec<&str> =
+            source.lines().filter_map(|line| source.text[line].trim().strip_prefix("ExecStart=")).collect();
+        let is_whole = name.ends_with(".service") || (!commands.is_empty() && !commands.contains(&""));
+        let is_drop_in = name.ends_with(".conf") || !is_whole;
         let is_foreign = if is_drop_in {
             name.contains(".service.d/") && !name.contains("kubelet.service.d/")
         } else {

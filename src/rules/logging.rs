@@ -134,18 +134,22 @@ fn container_logs(cx: &mut Context) {
 fn log_size(cx: &mut Context, name: &str) {
     let text = cx.config.text(name);
     let say = |rule: &'static crate::diagnostic::Rule, rest: &str| rule.finding(format!("{}, {rest}", cx.state(name)));
-    // The kubelet wants a value that its parser held as a plain integer, which a fraction rarely is.
-    let is_fractional_binary = text.ends_with('i')
-        && text.split_once('.').is_some_and(|(_, rest)| rest.starts_with(|c: char| c.is_ascii_digit()));
+    // The kubelet wants a value that its parser held as a plain integer. With a binary suffix, that
+    // rules out a fraction, and more digits than it can be sure of.
+    let binary_power = text.strip_suffix('i').and_then(|rest| "KMGTPE".find(rest.chars().next_back()?));
+    let is_inexact_binary = binary_power.is_some_and(|power| {
+        let (whole, fraction) = text[..text.len() - 2].split_once('.').unwrap_or((&text[..text.len() - 2], ""));
+        !fraction.is_empty() || whole.trim_start_matches(['+', '-', '0']).len() + 3 * (power + 1) > 14
+    });
     let finding = match Quantity::parse(text) {
         Err(hint) => say(&BAD_QUANTITY, "which is not a quantity").with_help(hint),
         Ok(size)
-            if is_fractional_binary
+            if is_inexact_binary
                 || text.ends_with(['m', 'u', 'n'])
                 || Quantity::of_units(size.units()) != size
                 || size.units() == i64::MAX =>
         {
-            say(&BAD_QUANTITY, "but must be a whole number of bytes, without a fraction")
+            say(&BAD_QUANTITY, "but must be a whole number of bytes, without a fraction and below 100Ti")
                 .with_help("write it as `10Mi`".to_owned())
         }
         Ok(size) if size.is_negative() && cx.config.catalog.does("refuses-negative-log-size") => {

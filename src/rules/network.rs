@@ -129,6 +129,7 @@ fn endpoints(cx: &mut Context) {
 }
 
 pub fn socket_path(endpoint: &str) -> Option<&str> {
-    let path = endpoint.strip_prefix("unix://").or_else(|| endpoint.strip_prefix("unix:")).unwrap_or(endpoint);
+    let after_scheme = endpoint.split_once(':').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("unix"));
+    let path = after_scheme.map_or(endpoint, |(_, rest)| rest.strip_prefix("//").unwrap_or(rest));
     path.starts_with('/').then_some(path)
 }

@@ -20,6 +20,9 @@ rules! {
     SWAP_BLOCKS_START = "swap-blocks-start", Warning,
         "A swap behaviour is meant for a node with swap, and there the kubelet exits unless `failSwapOn` is false.",
         "set `failSwapOn: false`";
+    FEW_OPEN_FILES = "few-open-files", Warning,
+        "The kubelet lowers its own limit to `maxOpenFiles`, and exits or stalls once that is used up. 10 is too few to start.",
+        "remove the setting";
     NEGATIVE_PERIOD = "negative-period", Warning,
         "The kubelet does not check this duration, and a negative one makes it spin, time out at once or never act.",
         "give it a positive duration";
@@ -46,6 +49,9 @@ pub fn check(cx: &mut Context) {
     }
     if config.duration("runtimeRequestTimeout") <= 0 && config.uses_dockershim() != Some(true) {
         cx.report_that(&OUT_OF_RANGE, &["runtimeRequestTimeout"], "so every call to the runtime times out");
+    }
+    if config.int("maxOpenFiles").is_some_and(|files| (1..1024).contains(&files)) {
+        cx.report_that(&FEW_OPEN_FILES, &["maxOpenFiles"], "which the kubelet will run out of");
     }
     let unchecked = [
         "nodeStatusUpdateFrequency",

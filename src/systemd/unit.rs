@@ -109,14 +109,13 @@ pub fn parse(source: &Arc<Source>, findings: &mut Vec<Finding>) -> Vec<Directive
 fn logical_lines(source: &Arc<Source>) -> Vec<(String, Span)> {
     let mut lines = Vec::new();
     let mut joined = String::new();
-    let (mut start, mut offset) = (0, 0);
-    for raw in source.text.split_inclusive('\n').chain([""]) {
-        let line = raw.trim_end_matches(['\n', '\r']);
+    let mut start = 0;
+    // The empty line at the end finishes one that is still being continued.
+    for range in source.lines().chain(std::iter::once(source.text.len()..source.text.len())) {
+        let (line, end) = (&source.text[range.clone()], range.end);
         if joined.is_empty() {
-            start = offset + line.len() - line.trim_ascii_start().len();
+            start = end - line.trim_ascii_start().len();
         }
-        let end = offset + line.len();
-        offset += raw.len();
         if line.trim_ascii_start().starts_with(['#', ';']) {
             continue;
         }

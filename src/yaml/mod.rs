@@ -2,6 +2,7 @@
 //!
 //! Scalars stay untyped until a reader says what it needs, so `1.30` and `no` survive.
 
+pub mod go_dialect;
 pub mod lookalike;
 mod merge;
 pub mod read;

@@ -8,7 +8,7 @@ use granit_parser::{Event, Parser, ScalarStyle, ScanError, Tag};
 use super::{Entry, Node, Value, lookalike};
 use crate::diagnostic::{Finding, quoted, rules};
 use crate::limits;
-use crate::source::{Source, Span};
+use crate::source::{Source, Span, Spanned};
 
 rules! {
     YAML_SYNTAX = "yaml-syntax", Blocking,
@@ -25,6 +25,8 @@ rules! {
 pub struct Document {
     pub root: Node,
     pub duplicates: Vec<Duplicate>,
+    /// Tags of other tools, such as `!vault`. The value is read as if it had none.
+    pub foreign_tags: Vec<Spanned<String>>,
 }
 
 pub struct Duplicate {
@@ -52,14 +54,32 @@ pub struct Stream {
 
 type Fallible<T> = Result<T, Box<Finding>>;
 
+/// How `<<` meets a map's own keys.
+#[derive(Clone, Copy, PartialEq)]
+enum Merging {
+    OwnKeysWin,
+    /// The kubelet's parser takes merged keys for duplicates, of which the last wins.
+    AsDuplicates,
+}
+
 pub fn stream(source: &Arc<Source>) -> Stream {
+    read(source, Merging::OwnKeysWin)
+}
+
+pub fn stream_as_kubelet(source: &Arc<Source>) -> Stream {
+    read(source, Merging::AsDuplicates)
+}
+
+fn read(source: &Arc<Source>, merging: Merging) -> Stream {
     let options = granit_parser::options! { emit_comments: false, block_scalar_eof_without_line_feed: true };
     let mut reader = Reader {
         source,
+        merging,
         parser: Parser::new_from_str_with_options(&source.text, options),
         anchors: HashMap::new(),
         path: Vec::new(),
         duplicates: Vec::new(),
+        foreign_tags: Vec::new(),
         values: 0,
         expansion: 0,
     };
@@ -79,12 +99,14 @@ pub fn first(source: &Arc<Source>) -> Fallible<Node> {
 }
 
 struct Reader<'a> {
+    merging: Merging,
     source: &'a Arc<Source>,
     parser: Parser<'a, granit_parser::StrInput<'a>>,
     /// Each anchored value with its weight and height.
     anchors: HashMap<usize, (Node, usize, usize)>,
     path: Vec<Arc<str>>,
     duplicates: Vec<Duplicate>,
+    foreign_tags: Vec<Spanned<String>>,
     values: usize,
     expansion: usize,
 }
@@ -98,7 +120,9 @@ impl<'a> Reader<'a> {
                     let root = self.node(&event, span, 0)?;
                     // A document counts only once it has ended cleanly.
                     self.next()?;
-                    documents.push(Document { root, duplicates: std::mem::take(&mut self.duplicates) });
+                    let (duplicates, foreign_tags) =
+                        (std::mem::take(&mut self.duplicates), std::mem::take(&mut self.foreign_tags));
+                    documents.push(Document { root, duplicates, foreign_tags });
                 }
                 _ => {}
             }
@@ -125,6 +149,9 @@ impl<'a> Reader<'a> {
             limit(&span, self.expansion, limits::ALIAS_EXPANSION, "values from expanding aliases")?;
             limit(&span, depth + height, limits::YAML_DEPTH, "levels of nesting")?;
             return Ok(node.clone());
+        }
+        if let Some(tag) = event.tag().filter(|tag| tag.core_suffix().is_none()) {
+            self.foreign_tags.push(Spanned { value: tag.original(), span: span.clone() });
         }
         let value = match event {
             Event::SequenceStart { .. } => self.list(depth)?,
@@ -177,20 +204,32 @@ impl<'a> Reader<'a> {
             if value.text().is_none() {
                 value.span = key_span.clone();
             }
-            if is_merge {
-                if value.is_null() || !value.items().iter().all(Node::is_map) {
-                    return Err(invalid(&key_span, "`<<` takes a map or a list of maps"));
-                }
-                inherited.extend(value.items().iter().flat_map(Node::entries).cloned());
-            } else if let Some(&position) = positions.get(&key) {
-                let lost = entries[position].key_span.clone();
-                self.duplicates.push(Duplicate { path: self.path.clone(), lost, kept: key_span.clone() });
-                entries[position] = Entry { key, key_span, value };
-            } else {
-                positions.insert(Arc::clone(&key), entries.len());
-                entries.push(Entry { key, key_span, value });
-            }
             self.path.pop();
+            if is_merge && (value.is_null() || !value.items().iter().all(Node::is_map)) {
+                return Err(invalid(&key_span, "`<<` takes a map or a list of maps"));
+            }
+            let mut insert = |entry: Entry| match positions.get(&entry.key) {
+                Some(&position) => {
+                    let path = self.path.iter().chain([&entry.key]).cloned().collect();
+                    self.duplicates.push(Duplicate {
+                        path,
+                        lost: entries[position].key_span.clone(),
+                        kept: entry.key_span.clone(),
+                    });
+                    entries[position] = entry;
+                }
+                None => {
+                    positions.insert(Arc::clone(&entry.key), entries.len());
+                    entries.push(entry);
+                }
+            };
+            match (is_merge, self.merging) {
+                (false, _) => insert(Entry { key, key_span, value }),
+                (true, Merging::OwnKeysWin) => inherited.extend(value.items().iter().flat_map(Node::entries).cloned()),
+                (true, Merging::AsDuplicates) => {
+                    value.items().iter().rev().flat_map(Node::entries).cloned().for_each(insert)
+                }
+            }
         }
         entries.extend(inherited.into_iter().filter(|entry| positions.insert(Arc::clone(&entry.key), 0).is_none()));
         Ok(Value::Map(entries.into()))

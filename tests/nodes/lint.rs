@@ -157,6 +157,32 @@ fn a_waiver_silences_one_rule_and_is_noted_if_unused() {
     node.run("lint c --kubernetes-version 1.34 --allow read-only-prot").exits(2).says("did you mean `read-only-port`");
 }
 
+/// Each verdict is that of kubelet 1.34.
+#[test]
+fn reads_yaml_as_the_kubelets_parser_does() {
+    let json =
+        |rest: &str| format!(r#"{{"apiVersion":"kubelet.config.k8s.io/v1beta1","kind":"KubeletConfiguration"{rest}"#);
+    for (text, status, expected) in [
+        (config("\t\nmaxPods: 60"), 1, "line 3: a tab"),
+        (config("maxPods: 60\n\t# why"), 1, "line 4: a tab"),
+        (config("clusterDNS:\n-\t10.0.0.1"), 1, "line 4: a tab"),
+        (config("maxPods:\t60\t# why\nproviderID: a\n  \t# why"), 0, "no findings"),
+        (config("logging:\n  format: text\n  \t\n  verbosity: 1"), 1, "line 5: a tab"),
+        (config(r#"providerID: "a\/b""#), 1, "no escape"),
+        (config("other: .inf"), 1, "JSON cannot hold"),
+        (format!("%YAML 1.2\n---\n{}", config("")), 1, "only YAML 1.1"),
+        (config("maxPods: -1\n<<: {maxPods: 5}"), 0, "`maxPods` is given twice"),
+        (json(r#","providerID":"a\/b"}"#), 0, "no findings"),
+        (json(",}"), 1, "strict JSON"),
+        (json(r#","maxPods":60.0}"#), 1, "whole number"),
+        (config("containerLogMaxSize: 100Ti"), 1, "containerLogMaxSize"),
+        (config("evictionHard: {memory.available: NaN%}"), 1, "neither a quantity"),
+    ] {
+        lint("1.34", &[("config.yaml", &text)]).exits(status).says(expected);
+    }
+    lint("1.34", &[("UNIT", &unit("--max-pods=-1").replace('\n', "\r"))]).exits(1).says("UNIT:2:");
+}
+
 #[test]
 fn reads_files_as_windows_saves_them() {
     let text = config("maxPods: -1").replace('\n', "\r\n");
