@@ -6,9 +6,8 @@ use super::catalog::{self, Catalog, FIELDS};
 use super::quantity::Quantity;
 use super::value::{Map, Origin, Setting, Type, Value};
 use super::version::Minor;
-use super::{API_VERSION, KIND, duration};
+use super::{API_VERSION, KIND, duration, unknown_field};
 use crate::diagnostic::{Finding, quoted, rules};
-use crate::suggest;
 use crate::yaml::scalar::{self, Resolved};
 use crate::yaml::{self, Entry, Node, lookalike};
 
@@ -142,65 +141,9 @@ impl Decoder<'_> {
         let removes_inherited =
             self.reading == Reading::ByField && entry.value.is_null() && FIELDS.named(&path).next().is_some();
         if field.is_none() && !removes_inherited {
-            self.findings.push(self.unknown_field(parent, &path, entry));
+            self.findings.push(unknown_field::finding(self.minor, parent, &path, entry));
         }
         field
-    }
-
-    fn unknown_field(&self, parent: &str, path: &str, entry: &Entry) -> Finding {
-        let (name, minor) = (quoted(path), self.minor);
-        let history = catalog::history(FIELDS.named(path), self.catalog.minor);
-        let help = self.advice(parent, &entry.key, path);
-        if minor > self.catalog.minor && history.is_none() {
-            let message = format!(
-                "field {name} is unknown in {}, and is passed to kubelet {minor} unchecked",
-                self.catalog.minor
-            );
-            return BEYOND_CATALOG.at(&entry.key_span, message).with_help(help);
-        }
-        let below: Vec<&str> = entry.value.entries().iter().map(|entry| &*entry.key).collect();
-        let lost = match entry.value.text() {
-            Some(text) => format!(" and its value {}", quoted(&crate::secret::shown(path, text))),
-            None if below.is_empty() => String::new(),
-            None => format!(" and the keys under it ({})", below.join(", ")),
-        };
-        let cause = history
-            .map(|history| format!(": it {history}"))
-            .or_else(|| Some(format!(": it holds {}", lookalike::find(path)?)));
-        let message = format!("kubelet {minor} ignores the unknown field {name}{lost}{}", cause.unwrap_or_default());
-        UNKNOWN_FIELD.at(&entry.key_span, message).with_help(help)
-    }
-
-    fn advice(&self, parent: &str, key: &str, path: &str) -> Option<String> {
-        if let Some(flag) = self.catalog.flag_for(path).filter(|_| !key.contains('.')) {
-            return Some(format!("in {} this setting is the flag {}", self.minor, flag.name));
-        }
-        let siblings = || self.catalog.children(parent).map(|(key, _)| key);
-        let same = |name: &str| name.replace(['-', '_'], "").eq_ignore_ascii_case(&key.replace(['-', '_'], ""));
-        if siblings().any(same) {
-            return suggest::did_you_mean(key, siblings());
-        }
-        if let Some(flag) = self.catalog.flags().find(|flag| same(flag.name)) {
-            return Some(match flag.field.filter(|field| self.catalog.field(field).is_some()) {
-                Some(field) => format!("the field for the flag {} is `{field}`", flag.name),
-                None => format!("this setting exists only as the flag {}", flag.name),
-            });
-        }
-        let elsewhere = self
-            .catalog
-            .fields()
-            .map(|field| field.path)
-            .filter(|known| *known == key || known.rsplit('.').next() == Some(key))
-            .min();
-        let as_map_key = catalog::CHOICES.at(self.catalog.minor).find(|row| row.cells::<1>()[0] == key);
-        match (elsewhere, as_map_key) {
-            (Some(known), _) => Some(format!("did you mean `{known}`? Check the nesting and indentation")),
-            (None, Some(row)) => Some(format!("it belongs under `{}`; check the indentation", row.name)),
-            _ if self.catalog.gate(key).is_some() => {
-                Some("it belongs under `featureGates`; check the indentation".into())
-            }
-            _ => suggest::did_you_mean(key, siblings()),
-        }
     }
 
     /// `path` names the value in the catalog, and `name` in messages.

@@ -15,6 +15,7 @@ pub mod names;
 pub mod preset;
 pub mod quantity;
 pub mod table;
+mod unknown_field;
 pub mod value;
 pub mod version;
 

@@ -8,7 +8,7 @@ use granit_parser::{Event, Parser, ScalarStyle, ScanError, Tag};
 use super::{Entry, Node, Value, lookalike};
 use crate::diagnostic::{Finding, quoted, rules};
 use crate::limits;
-use crate::source::{Source, Span, Spanned};
+use crate::source::{Source, Span};
 
 rules! {
     YAML_SYNTAX = "yaml-syntax", Blocking,
@@ -25,8 +25,6 @@ rules! {
 pub struct Document {
     pub root: Node,
     pub duplicates: Vec<Duplicate>,
-    /// Tags of other tools, such as `!vault`. The value is read as if it had none.
-    pub foreign_tags: Vec<Spanned<String>>,
 }
 
 pub struct Duplicate {
@@ -79,7 +77,6 @@ fn read(source: &Arc<Source>, merging: Merging) -> Stream {
         anchors: HashMap::new(),
         path: Vec::new(),
         duplicates: Vec::new(),
-        foreign_tags: Vec::new(),
         values: 0,
         expansion: 0,
     };
@@ -106,7 +103,6 @@ struct Reader<'a> {
     anchors: HashMap<usize, (Node, usize, usize)>,
     path: Vec<Arc<str>>,
     duplicates: Vec<Duplicate>,
-    foreign_tags: Vec<Spanned<String>>,
     values: usize,
     expansion: usize,
 }
@@ -120,9 +116,7 @@ impl<'a> Reader<'a> {
                     let root = self.node(&event, span, 0)?;
                     // A document counts only once it has ended cleanly.
                     self.next()?;
-                    let (duplicates, foreign_tags) =
-                        (std::mem::take(&mut self.duplicates), std::mem::take(&mut self.foreign_tags));
-                    documents.push(Document { root, duplicates, foreign_tags });
+                    documents.push(Document { root, duplicates: std::mem::take(&mut self.duplicates) });
                 }
                 _ => {}
             }
@@ -149,9 +143,6 @@ impl<'a> Reader<'a> {
             limit(&span, self.expansion, limits::ALIAS_EXPANSION, "values from expanding aliases")?;
             limit(&span, depth + height, limits::YAML_DEPTH, "levels of nesting")?;
             return Ok(node.clone());
-        }
-        if let Some(tag) = event.tag().filter(|tag| tag.core_suffix().is_none()) {
-            self.foreign_tags.push(Spanned { value: tag.original(), span: span.clone() });
         }
         let value = match event {
             Event::SequenceStart { .. } => self.list(depth)?,

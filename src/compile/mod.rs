@@ -1,27 +1,28 @@
 //! The pipeline: each host is typed, spelt for its kubelet, judged and rendered; then the fleet is judged.
 
-use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
+mod fleet;
+mod read_back;
 
 use indicatif::ProgressBar;
 use rayon::prelude::*;
 
+use self::fleet::Member;
+pub use self::fleet::{FleetJudge, Verdict};
+use self::read_back::read_back;
 use crate::binaries::{self, Wanted};
 use crate::bundle::{Bundle, Role};
 use crate::diagnostic::{Finding, Level, Report, Severity};
-use crate::kubelet::config::{Config, MainFile};
+use crate::kubelet::config::Config;
 use crate::kubelet::decode::BEYOND_CATALOG;
-use crate::node::rooted::{Root, Rooted};
 use crate::profile::HostEntry;
-use crate::profile::host::{CONFLICTING_SETTINGS, Delivery, Host};
+use crate::profile::host::Host;
 use crate::render::intent::Intent;
 use crate::render::local::Local;
 use crate::render::{self, unit};
 use crate::rules::cis::{self, Guarded};
-use crate::rules::fleet::{self, Claims};
+use crate::rules::fleet::{Claims, check_cluster};
 use crate::rules::waiver::{self, Waiver};
 use crate::rules::{self, Surroundings};
-use crate::source::Span;
 use crate::yaml::Node;
 use crate::{node, rulebook};
 
@@ -38,31 +39,6 @@ pub struct Compiled {
     pub config: Config,
     pub bundle: Bundle,
     pub wanted: Vec<Wanted>,
-}
-
-/// What judging the fleet needs of one host.
-#[derive(Default)]
-pub struct Verdict {
-    findings: Vec<Finding>,
-    waivers: Vec<(Waiver, bool)>,
-    member: Option<Member>,
-}
-
-impl Verdict {
-    /// For a node that is no profile's host.
-    pub fn of(findings: Vec<Finding>) -> Self {
-        Self { findings, ..Self::default() }
-    }
-
-    pub fn findings(&self) -> &[Finding] {
-        &self.findings
-    }
-}
-
-struct Member {
-    claims: Claims,
-    package: String,
-    package_span: Span,
 }
 
 impl Compiler<'_> {
@@ -105,7 +81,7 @@ impl Compiler<'_> {
         let surroundings = surroundings(&host);
         findings.extend(version_fault(&host, &config));
         rules::check(&config, &surroundings, &mut findings);
-        fleet::check_cluster(
+        check_cluster(
             &config,
             &host.cluster.services,
             host.cluster.version.as_ref(),
@@ -188,43 +164,6 @@ fn version_fault(host: &Host, config: &Config) -> Option<Finding> {
     })
 }
 
-/// Judges the rendered files as `lint` would, and gives the configuration that they really make.
-fn read_back(
-    host: &Host,
-    bundle: &Bundle,
-    intended: Config,
-    surroundings: Surroundings,
-    findings: &mut Vec<Finding>,
-) -> Config {
-    let mut files = Rooted::new(bundle);
-    files.unit_folders.insert(0, &host.paths.unit_dir);
-    files.unit_folders.dedup();
-    let mut found = Vec::new();
-    let node = node::assemble(&files, &host.version.value, &mut found);
-    rules::check_node(&node, surroundings, &mut found);
-    let known: HashSet<(&str, String)> =
-        findings.iter().map(|finding| (finding.rule.name, finding.message.clone())).collect();
-    let restated = |finding: &Finding| {
-        known.contains(&(finding.rule.name, finding.message.clone()))
-            || (finding.severity == Severity::Note && finding.rule.name == "deprecated-flag")
-    };
-    findings.extend(found.into_iter().filter(|finding| !restated(finding)).map(|mut finding| {
-        finding.message = format!("in the rendered files, {}", finding.message);
-        finding
-    }));
-    findings.extend(render::unit::lost_additions(
-        host,
-        &node,
-        &intended,
-        bundle.list(node.config.text("--config-dir")).is_empty(),
-    ));
-    if node.config.main_file == MainFile::Unseen && host.delivery == Delivery::DropIn {
-        intended
-    } else {
-        node.config.with_origins_of(&intended)
-    }
-}
-
 fn check_cis(config: &Config, bundle: &Bundle, findings: &mut Vec<Finding>) {
     cis::check(config, findings);
     for (path, file) in &bundle.files {
@@ -253,67 +192,5 @@ fn as_in_a_profile(config: &Config, findings: &mut Vec<Finding>) {
         .filter(|finding| finding.rule.level == Level::Ignored && finding.severity == Severity::Warning)
     {
         finding.severity = Severity::Error;
-    }
-}
-
-/// Gathers hosts' findings, and at the end judges the hosts against each other.
-pub struct FleetJudge<'a> {
-    report: &'a mut Report,
-    members: Vec<(Member, Vec<Waiver>)>,
-    /// Each waiver by its place, and whether any host has used it.
-    waivers: indexmap::IndexMap<Span, (Waiver, bool)>,
-}
-
-impl<'a> FleetJudge<'a> {
-    pub fn new(report: &'a mut Report) -> Self {
-        Self { report, members: Vec::new(), waivers: indexmap::IndexMap::new() }
-    }
-
-    pub fn add(&mut self, host: &Arc<str>, verdict: Verdict) {
-        verdict.findings.into_iter().for_each(|finding| self.report.add(finding, Some(host)));
-        for (waiver, used) in &verdict.waivers {
-            self.waivers.entry(waiver.span.clone()).or_insert((waiver.clone(), false)).1 |= used;
-        }
-        self.members.extend(
-            verdict.member.map(|member| (member, verdict.waivers.into_iter().map(|(waiver, _)| waiver).collect())),
-        );
-    }
-
-    pub fn finish(mut self) {
-        let claims: Vec<&Claims> = self.members.iter().map(|(member, _)| &member.claims).collect();
-        let mut clashes = fleet::check_claims(&claims);
-        let mut packages = HashMap::new();
-        for (position, (member, _)) in self.members.iter().enumerate() {
-            let first = *packages.entry(&member.package).or_insert(position);
-            if first != position {
-                let message = format!(
-                    "package.name `{}` is also that of host {}, but each host needs a package of its own",
-                    member.package, claims[first].host
-                );
-                clashes.push((
-                    CONFLICTING_SETTINGS.at(&member.package_span, message).with_help(
-                        "set `package.name` per host; one host with `nodeName: auto` serves a pool".to_owned(),
-                    ),
-                    [first, position],
-                ));
-            }
-        }
-        let mut named = HashSet::new();
-        for (finding, hosts) in clashes {
-            let waiver = hosts
-                .iter()
-                .flat_map(|host| &self.members[*host].1)
-                .find(|waiver| waiver.rule.name == finding.rule.name);
-            if let Some(waiver) = waiver {
-                self.waivers[&waiver.span].1 = true;
-                continue;
-            }
-            for host in hosts.into_iter().filter(|host| {
-                named.insert((finding.message.clone(), finding.span.as_ref().map(Span::to_string), *host))
-            }) {
-                self.report.add(finding.clone(), Some(&claims[host].host));
-            }
-        }
-        self.report.extend(self.waivers.values().filter(|(_, used)| !used).map(|(waiver, _)| waiver.unused()));
     }
 }
