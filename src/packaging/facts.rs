@@ -99,6 +99,7 @@ pub fn of(Compiled { host, config, intent, .. }: &Compiled) -> String {
         ("CPU_MANAGER_POLICY", config.text("cpuManagerPolicy")),
         ("MEMORY_MANAGER_POLICY", config.text("memoryManagerPolicy")),
         ("ROOT_DIR", root),
+        ("STATIC_PODS", config.text("staticPodPath")),
         ("HEALTHZ_URL", &health_url(config)),
         ("REQUIRED_FILES", &required.join("\n")),
         ("OWN_FLAGS", &flag_lines(own_flags)),

@@ -37,7 +37,16 @@ struct Common {
 }
 
 static COMMON: LazyLock<Common> = LazyLock::new(|| Common {
-    command: shipped!("kubelet-node.sh"),
+    command: shipped!(
+        "kubelet-node/1-head.sh",
+        "kubelet-node/2-process.sh",
+        "kubelet-node/3-slices.sh",
+        "kubelet-node/4-state.sh",
+        "kubelet-node/5-preflight.sh",
+        "kubelet-node/6-overrides.sh",
+        "kubelet-node/7-commands.sh",
+        "kubelet-node/8-main.sh"
+    ),
     manual: Content::shared(package::compress(include_bytes!("../../templates/package/kubelet-node.8"))),
     copyright: shipped!("stock-copyright"),
     // A host's package may embed binaries.

@@ -53,7 +53,7 @@ unpack() {
     "ExecStart=/usr/bin/kubelet \$KUBELET_CONFIG_ARGS \$KUBELET_KUBEADM_ARGS \\" \
     '  --hostname-override=node1 --node-labels=pool=a $KUBELET_EXTRA_ARGS'
   mkdir -p "$node/usr/sbin" "$node/usr/share/kubelet-node"
-  cp "$TEMPLATES/kubelet-node.sh" "$node/usr/sbin/kubelet-node"
+  cat "$TEMPLATES"/kubelet-node/*.sh >"$node/usr/sbin/kubelet-node"
   chmod +x "$node/usr/sbin/kubelet-node"
   cat >"$node/usr/share/kubelet-node/facts" <<FACTS
 FACTS_FORMAT=1 PACKAGE=kubelet-node-node1 HOST=node1 REVISION=1.34.3-$revision DIGEST=d$revision

@@ -10,6 +10,11 @@ test_a_healthy_kubelet() {
   called enable
   said '1.34.3-1 \(d1\) is active'
 }
+test_the_usual_folder_of_static_pods_is_made() {
+  unpack 1 healthy STATIC_PODS=/etc/kubernetes/manifests
+  exits 0 activate
+  [ -d "${KUBELET_NODE_ROOT:?}/etc/kubernetes/manifests" ]
+}
 test_a_slow_kubelet() { unpack 1 slow; exits 0 activate; }
 test_a_kubelet_slower_than_the_timeout() { unpack 1 slow; exits 1 activate --timeout 4; }
 test_an_exit_at_once() { unsettled exits 'the kubelet exited'; }
