@@ -33,6 +33,14 @@ impl fmt::Display for Relation {
     }
 }
 
+/// Debian's grammar, which rpm accepts too.
+pub fn is_package_name(text: &str) -> bool {
+    let allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "+-.".contains(c);
+    (2..=200).contains(&text.len())
+        && text.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && text.chars().all(allowed)
+}
+
 /// `NAME`, `NAME (>= VERSION)` or `NAME >= VERSION`, with `|` between alternatives.
 pub fn parse(text: &str) -> Result<Alternatives, String> {
     text.split('|').map(one).collect::<Option<_>>().ok_or_else(|| {
@@ -43,7 +51,7 @@ pub fn parse(text: &str) -> Result<Alternatives, String> {
 fn one(text: &str) -> Option<Relation> {
     let text = text.trim_matches(' ');
     let (name, bound) = text.split_at(text.find([' ', '(', '<', '>', '=']).unwrap_or(text.len()));
-    crate::profile::formats::package_name(name).ok()?;
+    is_package_name(name).then_some(())?;
     let bound = bound.trim_matches(' ');
     if bound.is_empty() {
         return Some(Relation::any(name));

@@ -90,10 +90,7 @@ pub fn revision(text: &str) -> Parsed<u64> {
 
 /// What both dpkg and rpm accept.
 pub fn package_name(text: &str) -> Parsed<()> {
-    let allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "+-.".contains(c);
-    let valid = (2..=200).contains(&text.len())
-        && text.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && text.chars().all(allowed);
+    let valid = crate::package::relation::is_package_name(text);
     require(valid, "2 to 200 lower-case letters, digits, `+`, `-` and `.`, starting with a letter or digit")
 }
 
