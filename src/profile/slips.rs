@@ -9,6 +9,7 @@ use crate::yaml::Entry;
 
 pub fn check(host: &Host, entry: &HostEntry, findings: &mut Vec<Finding>) {
     blank_entries(host, entry, findings);
+    findings.extend(blank_kubeadm(host, entry));
     findings.extend(taken_package_name(host));
     findings.extend(token_without_a_file(host));
     shared_paths(host, findings);
@@ -27,6 +28,15 @@ fn blank_entries(host: &Host, own: &HostEntry, findings: &mut Vec<Finding>) {
             findings.push(UNUSED_SETTING.at(&entry.key_span, message).with_help(format!("give it a value: {remedy}")));
         }
     }
+}
+
+/// `kubeadm` is the one key that has a meaning without anything under it.
+fn blank_kubeadm(host: &Host, own: &HostEntry) -> Option<Finding> {
+    let entry = host.settings.entry("kubeadm").filter(|entry| is_blank(entry))?;
+    own.chain.layers.iter().all(|layer| layer.get("kubeadm").is_none()).then(|| {
+        let finding = UNUSED_SETTING.at(&entry.key_span, "kubeadm has no value, so kubeadm's config is not written");
+        finding.with_help("write `kubeadm: {role: worker}`".to_owned())
+    })
 }
 
 fn is_blank(entry: &Entry) -> bool {

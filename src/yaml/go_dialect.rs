@@ -59,7 +59,7 @@ fn yaml_fault(source: &Source) -> Option<Fault> {
                 break;
             }
             (Event::SequenceStart { style, .. } | Event::MappingStart { style, .. }, _) => {
-                open.push((matches!(style, StructureStyle::Flow { .. }), range.start))
+                open.push((matches!(style, StructureStyle::Flow), range.start))
             }
             (Event::SequenceEnd { .. } | Event::MappingEnd { .. }, _) => {
                 tolerant.extend(open.pop().filter(|(is_flow, _)| *is_flow).map(|(_, start)| start..range.end))

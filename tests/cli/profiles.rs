@@ -152,6 +152,8 @@ fn other_yaml_is_left_alone_but_an_unused_profile_is_not() {
 fn settings_that_cannot_do_what_was_meant_are_reported() {
     host("labels:\n  gpu:").finds("", "unused-setting", "`gpu` under labels has no value");
     host("flags: {register-node: }").finds("", "unused-setting", "`register-node`");
+    host("kubeadm:").finds("", "unused-setting", "kubeadm has no value");
+    host("kubeadm: null").is_clean("");
     host("labels: {gpu: null}").is_clean("--set flags.v=null");
     Sandbox::profile(format!("{BASE}labels: {{x: y}}\nhosts: {{a: {{labels: {{x: }}}}}}")).is_clean("");
     host("package: {name: kubelet}").finds("", "bad-value", "official package");
