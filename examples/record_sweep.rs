@@ -9,16 +9,11 @@ pub mod oracle;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
-use std::num::NonZero;
 use std::process::ExitCode;
-use std::sync::{Mutex, mpsc};
-use std::thread;
 
 use fixture::Record;
 use generate::Case;
 
-/// Some kubelets sleep for five seconds as they start, so one per core would leave the cores idle.
-const JOBS_PER_CORE: usize = 4;
 const SAVE_EVERY: usize = 100;
 
 fn main() -> ExitCode {
@@ -52,8 +47,8 @@ fn record(all: bool) -> io::Result<()> {
     let total = cases.len();
     eprintln!("{total} of {} cases to record", wanted.len());
     let mut done = 0;
-    ask_all(cases, |record| {
-        records.insert(record.id.clone(), record);
+    oracle::ask_all(cases, |case, answer| {
+        records.insert(case.id(), Record { id: case.id(), case, answer });
         done += 1;
         if done % SAVE_EVERY == 0 {
             eprintln!("{done}/{total}");
@@ -69,27 +64,4 @@ fn record(all: bool) -> io::Result<()> {
     }
     println!("{counts:?}");
     Ok(())
-}
-
-/// Asks in parallel and stops at the first error.
-fn ask_all(cases: Vec<Case>, mut keep: impl FnMut(Record) -> io::Result<()>) -> io::Result<()> {
-    let queue = Mutex::new(cases.into_iter());
-    let next = || queue.lock().ok()?.next();
-    thread::scope(|scope| {
-        let (sender, results) = mpsc::channel();
-        for _ in 0..JOBS_PER_CORE * thread::available_parallelism().map_or(1, NonZero::get) {
-            let sender = sender.clone();
-            scope.spawn(move || {
-                while let Some(case) = next() {
-                    let id = case.id();
-                    let record = oracle::ask(&case).map(|answer| Record { id, case, answer });
-                    if sender.send(record).is_err() {
-                        break;
-                    }
-                }
-            });
-        }
-        drop(sender);
-        results.into_iter().try_for_each(|record| keep(record?))
-    })
 }

@@ -28,9 +28,11 @@ fn lint_agrees_with_live_kubelets() {
         if judged.len() < CASES_PER_MINOR {
             return Err(format!("1.{minor} judged only {} cases", judged.len()));
         }
-        judged.into_iter().try_for_each(|(case, answer)| match lint::lint(case).unwrap() {
-            lint if lint.agrees_with(answer.verdict) => Ok(()),
-            lint => Err(format!("{case:?}\n  kubelet: {answer:?}\n  nodepack: {:?}", lint.messages)),
+        judged.into_iter().try_for_each(|(case, answer)| {
+            match lint::lint(env!("CARGO_BIN_EXE_nodepack").as_ref(), case).unwrap() {
+                lint if lint.agrees_with(answer.verdict) => Ok(()),
+                lint => Err(format!("{case:?}\n  kubelet: {answer:?}\n  nodepack: {:?}", lint.messages)),
+            }
         })
     });
 }

@@ -1,12 +1,14 @@
 //! What `nodepack lint` makes of a case. Include it beside `generate` and `oracle`.
 
+use std::path::Path;
 use std::process::Command;
 use std::{fs, io};
 
 use serde::Deserialize;
 
 use super::generate::Case;
-use super::oracle::Verdict;
+use super::generate::case::HEADER;
+use super::oracle::{Answer, Verdict};
 
 /// The outcome of one run.
 #[derive(Debug)]
@@ -39,6 +41,19 @@ impl Lint {
             Verdict::Unknown => false,
         }
     }
+
+    /// The input and both verdicts, on three indented lines.
+    pub fn describe(&self, case: &Case, answer: &Answer) -> String {
+        let body = case.config.strip_prefix(HEADER).unwrap_or(&case.config);
+        format!(
+            "  input:    {:?} {:?}\n  kubelet:  {:?}: {}\n  nodepack: {}",
+            body.trim_end(),
+            case.flags,
+            answer.verdict,
+            answer.reason,
+            self.messages.join(" | "),
+        )
+    }
 }
 
 /// Lints the case as a config file and an environment file.
@@ -46,11 +61,11 @@ impl Lint {
 /// # Errors
 ///
 /// If the files cannot be written or nodepack cannot be started.
-pub fn lint(case: &Case) -> io::Result<Lint> {
+pub fn lint(nodepack: &Path, case: &Case) -> io::Result<Lint> {
     let folder = tempfile::tempdir()?;
     fs::write(folder.path().join("config.yaml"), &case.config)?;
     fs::write(folder.path().join("flags.env"), env_file(&case.lint_flags()))?;
-    let output = Command::new(env!("CARGO_BIN_EXE_nodepack"))
+    let output = Command::new(nodepack)
         .current_dir(&folder)
         .args(["lint", "config.yaml", "flags.env", "--kubernetes-version", &case.minor])
         .args(["--output-format", "json"])

@@ -12,7 +12,7 @@ use std::num::NonZero;
 use std::thread;
 
 use fixture::Record;
-use generate::case::{HEADER, minor_number};
+use generate::case::minor_number;
 use generate::catalog::{Row, table};
 use generate::{Case, MINORS, SEED};
 use lint::{Lint, lint};
@@ -28,7 +28,7 @@ fn lint_agrees_with_the_kubelets() {
         if agrees == listed.remove(record.id.as_str()) {
             surprises += 1;
             let surprise = if agrees { "is listed but agrees" } else { "disagrees" };
-            println!("{} {surprise}\n{}", record.id, describe(record, &lint));
+            println!("{} {surprise}\n{}", record.id, lint.describe(&record.case, &record.answer));
         }
     }
     let permille = 1000 * matches / records.len();
@@ -89,25 +89,16 @@ fn listed_disagreements() -> BTreeSet<&'static str> {
 fn lint_all(records: &[Record]) -> Vec<Lint> {
     let threads = thread::available_parallelism().map_or(1, NonZero::get).max(2);
     let run = |share: &[Record]| -> Vec<Lint> {
-        share.iter().map(|record| lint(&record.case).expect("nodepack runs")).collect()
+        share
+            .iter()
+            .map(|record| lint(env!("CARGO_BIN_EXE_nodepack").as_ref(), &record.case).expect("nodepack runs"))
+            .collect()
     };
     thread::scope(|scope| {
         let shares = records.chunks(records.len().div_ceil(threads));
         let workers: Vec<_> = shares.map(|share| scope.spawn(move || run(share))).collect();
         workers.into_iter().flat_map(|worker| worker.join().expect("a result")).collect()
     })
-}
-
-fn describe(Record { case, answer, .. }: &Record, lint: &Lint) -> String {
-    let body = case.config.strip_prefix(HEADER).unwrap_or(&case.config);
-    format!(
-        "  input:    {:?} {:?}\n  kubelet:  {:?}: {}\n  nodepack: {}",
-        body.trim_end(),
-        case.flags,
-        answer.verdict,
-        answer.reason,
-        lint.messages.join(" | "),
-    )
 }
 
 /// Whether a case sets a flag, or starts its config with a field.

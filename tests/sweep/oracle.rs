@@ -1,8 +1,11 @@
 //! A real kubelet's verdict, through `scripts/ask-kubelet`. Include it beside `generate`.
 
 use std::io::{self, Write};
+use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::{Mutex, mpsc};
+use std::thread;
 
 use serde::{Deserialize, Serialize};
 
@@ -55,6 +58,33 @@ pub fn ask(case: &Case) -> io::Result<Answer> {
         .output()?;
     parse(&String::from_utf8_lossy(&output.stdout))
         .ok_or_else(|| io::Error::other(String::from_utf8_lossy(&output.stderr).trim().to_owned()))
+}
+
+/// Asks in parallel.
+///
+/// # Errors
+///
+/// The first error of [`ask`] or of `keep`.
+pub fn ask_all(cases: Vec<Case>, mut keep: impl FnMut(Case, Answer) -> io::Result<()>) -> io::Result<()> {
+    // Some kubelets sleep for five seconds as they start, so one per core would leave the cores idle.
+    const JOBS_PER_CORE: usize = 4;
+    let queue = Mutex::new(cases.into_iter());
+    let next = || queue.lock().ok()?.next();
+    thread::scope(|scope| {
+        let (sender, results) = mpsc::channel();
+        for _ in 0..JOBS_PER_CORE * thread::available_parallelism().map_or(1, NonZero::get) {
+            let sender = sender.clone();
+            scope.spawn(move || {
+                while let Some(case) = next() {
+                    if sender.send((ask(&case), case)).is_err() {
+                        break;
+                    }
+                }
+            });
+        }
+        drop(sender);
+        results.into_iter().try_for_each(|(answer, case)| keep(case, answer?))
+    })
 }
 
 fn parse(line: &str) -> Option<Answer> {
