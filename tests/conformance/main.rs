@@ -20,6 +20,6 @@ mod rpm_signature;
 mod rpmlint;
 mod shellcheck;
 mod support;
-mod sweep;
+pub mod sweep;
 mod systemd;
 mod tar;

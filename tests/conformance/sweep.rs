@@ -31,7 +31,7 @@ fn lint_agrees_with_live_kubelets() {
         judged.into_iter().try_for_each(|(case, answer)| {
             match lint::lint(env!("CARGO_BIN_EXE_nodepack").as_ref(), case).unwrap() {
                 lint if lint.agrees_with(answer.verdict) => Ok(()),
-                lint => Err(format!("{case:?}\n  kubelet: {answer:?}\n  nodepack: {:?}", lint.messages)),
+                lint => Err(format!("{}\n{}", case.id(), lint.describe(case, &answer))),
             }
         })
     });
