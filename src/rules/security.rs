@@ -11,8 +11,11 @@ rules! {
         "The read-only port serves pod specs and metrics to anyone, without authentication.",
         "set `readOnlyPort: 0`";
     WEBHOOK_WITHOUT_SERVER = "webhook-without-server", Error,
-        "Webhook authentication and authorization, both on by default, and serving-certificate requests need a kubeconfig.",
+        "Webhook authentication and authorization, both on by default, need a kubeconfig.",
         "add `--kubeconfig`, or switch the setting off for a kubelet without an API server";
+    BOOTSTRAP_WITHOUT_SERVER = "bootstrap-without-server", Ignored,
+        "A kubelet without a kubeconfig starts, but never gets the serving certificate that `serverTLSBootstrap` asks for.",
+        "add `--kubeconfig`, or switch `serverTLSBootstrap` off";
     NO_AUTHENTICATOR = "no-authenticator", Warning,
         "Without a client CA the API server cannot authenticate to the kubelet, so `kubectl logs` and `exec` fail. 1.17 exits if there is no method at all.",
         "set `authentication.x509.clientCAFile`";
@@ -42,13 +45,13 @@ pub fn check(cx: &mut Context) {
     if config.int("readOnlyPort") > Some(0) {
         cx.report_that(&READ_ONLY_PORT, &["readOnlyPort"], "which serves pod data without authentication");
     }
-    let needs_server = [
-        (WEBHOOK, config.is(WEBHOOK)),
-        (MODE, config.text(MODE) == "Webhook"),
-        ("serverTLSBootstrap", config.is("serverTLSBootstrap")),
-    ];
+    let needs_server = [(WEBHOOK, config.is(WEBHOOK)), (MODE, config.text(MODE) == "Webhook")];
     for (name, _) in needs_server.into_iter().filter(|(_, needs)| *needs && standalone) {
         cx.report_that(&WEBHOOK_WITHOUT_SERVER, &[name], "which needs an API server, but there is no --kubeconfig");
+    }
+    if standalone && config.is("serverTLSBootstrap") {
+        let rest = "but without --kubeconfig there is no API server to issue the serving certificate";
+        cx.report_that(&BOOTSTRAP_WITHOUT_SERVER, &["serverTLSBootstrap"], rest);
     }
     if !config.is(ANONYMOUS) && config.text(CLIENT_CA).is_empty() {
         if !config.is(WEBHOOK) && config.catalog.does("needs-an-authenticator") {

@@ -66,6 +66,13 @@ fn a_whole_command_line_shows_what_is_missing() {
 }
 
 #[test]
+fn a_serving_certificate_that_nobody_can_issue_does_not_stop_the_kubelet() {
+    let files = |flags| lint("1.29", &[("kubelet.service", &unit(flags))]);
+    files("--rotate-server-certificates").ok().says("warning[bootstrap-without-server]");
+    files("--rotate-server-certificates --kubeconfig=/k").ok().omits("bootstrap-without-server");
+}
+
+#[test]
 fn finds_the_faults_of_units_and_env_files() {
     let main = unit("--config=/c --kubeconfig=/k $ARGS");
     for (name, text, status, expected) in [
