@@ -111,7 +111,8 @@ pub fn compare(old: &Snapshot, new: &Snapshot, changes: &mut Vec<Change>) -> boo
         }
     }
     if let Some((before, after)) = old.files.as_ref().zip(new.files.as_ref()).filter(|_| any_unit) {
-        for (key, before, after) in differences(&kubelet_service(before), &kubelet_service(after)) {
+        let [before, after] = kubelet_services([before, after]);
+        for (key, before, after) in differences(&before, &after) {
             let costs = if key.starts_with("[Service]") { cost::RESTART } else { &[] };
             changes.push(Change::of_values(Area::Unit, format!("kubelet.service {key}"), before, after, costs));
         }
@@ -131,14 +132,17 @@ pub fn rooted(bundle: &Bundle) -> Rooted<'_> {
     files
 }
 
-fn kubelet_service(bundle: &Bundle) -> BTreeMap<String, String> {
-    let files = rooted(bundle);
-    let (public, secret): (Vec<_>, Vec<_>) =
-        files.main_unit().into_iter().chain(files.unit_drop_ins()).partition(|source| source.concealed().is_empty());
-    let mut meaning = units::meaning(public, true);
-    // The name makes the value hidden.
-    meaning.extend(secret.into_iter().map(|source| (format!("[Service] {} secret", source.name), source.text.clone())));
-    meaning
+fn kubelet_services(bundles: [&Bundle; 2]) -> [units::Meaning; 2] {
+    let [(old_public, old_secret), (new_public, new_secret)] = bundles.map(|bundle| -> (Vec<_>, Vec<_>) {
+        let files = rooted(bundle);
+        files.main_unit().into_iter().chain(files.unit_drop_ins()).partition(|source| source.concealed().is_empty())
+    });
+    let mut meanings = units::meanings([old_public, new_public], true);
+    for (meaning, secret) in meanings.iter_mut().zip([old_secret, new_secret]) {
+        // The name makes the value hidden.
+        meaning.extend(secret.iter().map(|source| (format!("[Service] {} secret", source.name), source.text.clone())));
+    }
+    meanings
 }
 
 fn content(
@@ -172,7 +176,7 @@ fn content(
     }
     let is_unit = path.contains("/systemd/system/");
     let meanings = if is_unit {
-        Some((units::meaning(old.read(path), false), units::meaning(new.read(path), false)))
+        Some(units::meanings([old, new].map(|bundle| bundle.read(path).into_iter().collect()), false).into())
     } else {
         structure(path, before).zip(structure(path, after))
     };

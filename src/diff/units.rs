@@ -4,12 +4,31 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::source::Source;
+use crate::systemd::unit::Directive;
 use crate::systemd::words::{self, Escapes};
 use crate::systemd::{directives, service, unit};
 
-/// Each directive in effect, as `[Section] Name`. The kubelet's flags are left to the settings.
-pub fn meaning(sources: impl IntoIterator<Item = Arc<Source>>, is_kubelet: bool) -> BTreeMap<String, String> {
-    let parsed: Vec<_> = sources.into_iter().flat_map(|source| unit::parse(&source, &mut Vec::new())).collect();
+/// Directives in effect, as `[Section] Name`.
+pub type Meaning = BTreeMap<String, String>;
+
+/// Of both sides, without the directives that they spell alike. The kubelet's flags are left to the settings.
+pub fn meanings(sides: [Vec<Arc<Source>>; 2], is_kubelet: bool) -> [Meaning; 2] {
+    let parsed: [Vec<Directive>; 2] =
+        sides.map(|sources| sources.iter().flat_map(|source| unit::parse(source, &mut Vec::new())).collect());
+    let mut spellings: BTreeMap<&str, [Vec<(&str, &str)>; 2]> = BTreeMap::new();
+    for (side, directives) in parsed.iter().enumerate() {
+        for Directive { section, name, value, .. } in directives {
+            spellings.entry(name).or_default()[side].push((section, value));
+        }
+    }
+    spellings.retain(|_, [old, new]| old != new);
+    parsed.each_ref().map(|directives| {
+        let differing = directives.iter().filter(|directive| spellings.contains_key(directive.name.as_str()));
+        meaning(&differing.cloned().collect::<Vec<_>>(), is_kubelet)
+    })
+}
+
+fn meaning(parsed: &[Directive], is_kubelet: bool) -> Meaning {
     let mut values: BTreeMap<String, Vec<String>> = BTreeMap::new();
     for directive in parsed.iter().filter(|directive| directive.name != "Environment") {
         let (section, name, value) = (directive.section.as_str(), directive.name.as_str(), directive.value.as_str());
@@ -34,7 +53,7 @@ pub fn meaning(sources: impl IntoIterator<Item = Arc<Source>>, is_kubelet: bool)
             _ => list.push(directives::canonical(section, name, value)),
         }
     }
-    let variables = service::environment(&parsed, Vec::new(), &mut Vec::new())
+    let variables = service::environment(parsed, Vec::new(), &mut Vec::new())
         .into_values()
         .filter(|variable| !(is_kubelet && service::holds_flags(variable)));
     let directives = values.into_iter().filter(|(_, list)| !list.is_empty()).map(|(key, list)| (key, list.join(", ")));

@@ -4,9 +4,11 @@
 //! An allocator cannot return an error, so the refusal ends the process. Nothing is written before
 //! every host is rendered, so nothing is left half done.
 
-use std::alloc::{GlobalAlloc, Layout, System};
+use std::alloc::{GlobalAlloc, Layout};
 use std::cell::Cell;
 use std::io::Write;
+
+use mimalloc::MiMalloc;
 
 use crate::limits;
 
@@ -45,25 +47,25 @@ fn account(gained: usize, freed: usize) {
     }
 }
 
-// SAFETY: every request goes to the system allocator unchanged.
+// SAFETY: every request goes to mimalloc unchanged.
 unsafe impl GlobalAlloc for CappedAllocator {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         account(layout.size(), 0);
-        unsafe { System.alloc(layout) }
+        unsafe { MiMalloc.alloc(layout) }
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         account(layout.size(), 0);
-        unsafe { System.alloc_zeroed(layout) }
+        unsafe { MiMalloc.alloc_zeroed(layout) }
     }
 
     unsafe fn realloc(&self, pointer: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         account(size, layout.size());
-        unsafe { System.realloc(pointer, layout, size) }
+        unsafe { MiMalloc.realloc(pointer, layout, size) }
     }
 
     unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
         account(0, layout.size());
-        unsafe { System.dealloc(pointer, layout) }
+        unsafe { MiMalloc.dealloc(pointer, layout) }
     }
 }
