@@ -54,8 +54,10 @@ pub fn of(Compiled { host, config, intent, .. }: &Compiled) -> String {
         Join::Token => required.push(paths.ca.clone()),
         Join::Kubeadm | Join::None => {}
     }
-    let root = Some(config.text("--root-dir")).filter(|root| !root.is_empty()).unwrap_or("/var/lib/kubelet");
-    required.retain(|path| !path.starts_with("/var/lib/kubelet/pki/"));
+    let flag_or = |name: &str, default| Some(config.text(name)).filter(|value| !value.is_empty()).unwrap_or(default);
+    let certificates = flag_or("--cert-dir", "/var/lib/kubelet/pki").trim_end_matches('/');
+    // The kubelet makes these itself.
+    required.retain(|path| !path.starts_with(&format!("{certificates}/kubelet")));
     required.sort();
     required.dedup();
     let own_flags = intent.kubeconfig_args.iter().chain(&intent.config_args).chain(&intent.args).map(Arg::word);
@@ -98,7 +100,8 @@ pub fn of(Compiled { host, config, intent, .. }: &Compiled) -> String {
         ("FAIL_SWAP_ON", &config.is("failSwapOn").to_string()),
         ("CPU_MANAGER_POLICY", config.text("cpuManagerPolicy")),
         ("MEMORY_MANAGER_POLICY", config.text("memoryManagerPolicy")),
-        ("ROOT_DIR", root),
+        ("ROOT_DIR", flag_or("--root-dir", "/var/lib/kubelet")),
+        ("CERT_DIR", certificates),
         ("STATIC_PODS", config.text("staticPodPath")),
         ("HEALTHZ_URL", &health_url(config)),
         ("REQUIRED_FILES", &required.join("\n")),

@@ -62,7 +62,7 @@ CONFIG=$config CONFIG_DIR='' KUBECONFIG_FILE=/etc/kubernetes/kubelet.conf
 BOOTSTRAP_KUBECONFIG=/etc/kubernetes/bootstrap-kubelet.conf TOKEN_FILE=/etc/kubernetes/bootstrap-token
 CGROUP_VERSION=2 CGROUP_DRIVER=systemd CRI_SOCKET=/run/containerd/containerd.sock
 RUNTIME_UNIT=containerd.service RUNTIME_SLICE='' RESOLV_CONF=/etc/resolv.conf FAIL_SWAP_ON=true
-CPU_MANAGER_POLICY=none MEMORY_MANAGER_POLICY=None ROOT_DIR=/var/lib/kubelet
+CPU_MANAGER_POLICY=none MEMORY_MANAGER_POLICY=None ROOT_DIR=/var/lib/kubelet CERT_DIR=/var/lib/kubelet/pki
 HEALTHZ_URL=http://127.0.0.1:10248/healthz REQUIRED_FILES=/etc/kubernetes/pki/ca.crt
 OWN_FLAGS='--hostname-override=node1
 --node-labels=pool=a'

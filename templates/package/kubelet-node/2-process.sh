@@ -32,6 +32,7 @@ answers() {
   fi
 }
 
+settled() { [ -n "$process" ] && [ $(($(clock) - started)) -ge "$period" ]; }
 healthy() { [ -n "$process" ] && answers "$(fact "${1:-$id}" HEALTHZ_URL)"; }
 
 # settle REVISION: the kubelet answers /healthz just before some fatal exits, so only one
@@ -70,13 +71,16 @@ start() {
   restarted=$(date +%s) reason='systemd could not start the kubelet'
   systemctl stop kubelet.service
   systemctl reset-failed kubelet.service 2>/dev/null
-  if [ -n "$enforced" ] && [ -z "$(fact "$1" RUNTIME_SLICE)" ]; then lift_limits; fi
+  # Even if this revision enforces too: it sets only the limits that it has.
+  [ -z "$enforced" ] || lift_limits
   move_runtime "$1"
   enforced=$(fact "$1" RUNTIME_SLICE)
   save_state
   systemctl start kubelet.service && settle "$1"
 }
 
+# awaits_kubeadm REVISION
 awaits_kubeadm() {
-  [ "$JOIN" = kubeadm ] && [ ! -e "$root$KUBECONFIG_FILE" ] && [ ! -f "$root$BOOTSTRAP_KUBECONFIG" ]
+  [ "$(fact "$1" JOIN)" = kubeadm ] && [ ! -e "$root$(fact "$1" KUBECONFIG_FILE)" ] &&
+    [ ! -f "$root$(fact "$1" BOOTSTRAP_KUBECONFIG)" ]
 }

@@ -71,9 +71,10 @@ prune() {
 }
 
 # withdraw FROM TO: deletes the files that only FROM has. Binaries stay, as do files that have
-# changed since, because they may be another package's by now.
+# changed since, because they may be another package's by now. So do credentials that TO
+# expects on the node: FROM has overwritten the only other copy.
 withdraw() {
-  kept=$(fact "$2" FILES)
+  kept=$(for list in FILES REQUIRED_FILES TOKEN_FILE; do fact "$2" "$list"; done)
   for file in $(fact "$1" FILES); do
     case $file in */bin/* | */sbin/* | "$KUBELET") continue ;; esac
     if listed "$file" "$kept"; then continue; fi
@@ -117,7 +118,7 @@ promote() { [ "$good" = "$1" ] || previous=$good good=$1; }
 # The first package on a working kubeadm node only hides the vendor's units, so the way
 # back is the same package without its units and its config.
 save_original() {
-  [ "$JOIN" = kubeadm ] && [ -f "$root$ROOT_DIR/config.yaml" ] || return 1
+  [ "$JOIN" = kubeadm ] && [ -f "$root/var/lib/kubelet/config.yaml" ] || return 1
   vendor=systemd/system/kubelet.service.d/10-kubeadm.conf
   [ -f "$root/usr/lib/$vendor" ] || [ -f "$root/lib/$vendor" ] || return 1
   mkdir -p "$store/revisions/original" || return 1
@@ -142,7 +143,7 @@ register() {
     withdraw "$placed" "$id"
     assigned=$id placed=$id
   fi
-  if [ -n "$process" ] && [ $(($(clock) - started)) -ge "$period" ]; then
+  if settled; then
     if [ -z "$active$good" ]; then
       save_original && healthy original && active=original good=original
     elif [ -n "$active" ] && { [ -z "$good" ] || ! failed "$active"; } && healthy "$active"; then

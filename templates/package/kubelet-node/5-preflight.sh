@@ -78,7 +78,9 @@ check_resolv_conf() {
 }
 
 check_credentials() {
-  if awaits_kubeadm; then
+  if awaits_kubeadm "$id"; then
+    ! settled ||
+      echo "the running kubelet was not set up by kubeadm, and would not start again without $KUBECONFIG_FILE. Correct join in the profile, or stop the kubelet if this node is about to join."
     # kubeadm would send the line break along, and retry for five minutes.
     [ ! -f "$root$TOKEN_FILE" ] || [ "$(wc -l <"$root$TOKEN_FILE")" = 0 ] ||
       echo "$TOKEN_FILE has a line break, which kubeadm cannot handle. Write it with printf %s."
@@ -86,7 +88,7 @@ check_credentials() {
   fi
   needed=$REQUIRED_FILES
   # The token is of no use once the node has a certificate.
-  if [ "$JOIN" = token ] && [ ! -s "$root$ROOT_DIR/pki/kubelet-client-current.pem" ]; then
+  if [ "$JOIN" = token ] && [ ! -s "$root$CERT_DIR/kubelet-client-current.pem" ]; then
     needed=$needed$nl$BOOTSTRAP_KUBECONFIG$nl$TOKEN_FILE
   fi
   for file in $needed; do

@@ -13,7 +13,7 @@ reload() {
 fall_back() {
   place "$1"
   reload
-  if awaits_kubeadm; then return 0; fi
+  if awaits_kubeadm "$1"; then return 0; fi
   if [ "$active" = "$1" ] && healthy "$1"; then
     say "the kubelet keeps running on $(label "$1"), whose files are back in place"
     return 0
@@ -22,7 +22,7 @@ fall_back() {
   systemctl stop kubelet.service
   ! stale_policy cpu "$(fact "$1" CPU_MANAGER_POLICY)" || rm -f "$root$ROOT_DIR/cpu_manager_state"
   ! stale_policy memory "$(fact "$1" MEMORY_MANAGER_POLICY)" || rm -f "$root$ROOT_DIR/memory_manager_state"
-  start "$1" || { say "$(label "$1") fails too, and this node needs attention: $reason$nl$(kubelet_error)"; return 1; }
+  start "$1" || { say "$(label "$1") fails too: $reason$nl$(kubelet_error)"; return 1; }
   say "rolled back to $(label "$1")"
 }
 
@@ -50,7 +50,7 @@ activate() {
   [ -z "$problems" ] || give_up "preflight (to pass over a check: --ignore NAME)$nl$problems"
   # Only the official package brings this folder, and without it the kubelet logs an error every second.
   [ "${STATIC_PODS:-}" != /etc/kubernetes/manifests ] || mkdir -p "$root$STATIC_PODS"
-  if awaits_kubeadm; then
+  if awaits_kubeadm "$id"; then
     move_runtime "$id"
     rm -f "$store/failed/$id"
     say "$(label "$id") is in place; kubeadm starts the kubelet when this node joins"
@@ -79,20 +79,27 @@ rollback() {
   target=$good
   [ "$target" != "$id" ] || target=$previous
   [ -n "$target" ] || die 'there is no earlier good revision to return to'
-  failed "$id" || remember_failure "rolled back with 'kubelet-node rollback'"
-  [ "$target" = "$good" ] || good=$target previous=''
-  fall_back "$target"
+  was_sound=''
+  failed "$id" || { was_sound=yes; remember_failure "rolled back with 'kubelet-node rollback'"; }
+  if fall_back "$target"; then
+    [ "$target" = "$good" ] || good=$target previous=''
+    save_state
+    return 0
+  fi
+  # An earlier revision can have gone bad since, and the node must not stay down for that.
+  if [ "$target" != "$good" ] && fall_back "$good" && [ -n "$was_sound" ]; then rm -f "$store/failed/$id"; fi
+  return 1
 }
 
 status() {
   observe
   if [ -z "$process" ]; then health='not running'; elif healthy "$active"; then health=healthy; else health=unhealthy; fi
   if failed "$id"; then code=1 verdict="failed: $(cat "$store/failed/$id")"
-  elif awaits_kubeadm; then code=0 verdict='waiting for kubeadm'
+  elif awaits_kubeadm "$id" && ! settled; then code=0 verdict='waiting for kubeadm'
   elif [ "$active" != "$id" ] && { [ -n "$process" ] || [ "$good" != "$id" ]; }; then
     code=3 verdict="not activated: run 'kubelet-node activate'"
   elif [ "$health" != healthy ]; then code=4 verdict="unhealthy: see 'journalctl -u kubelet'"
-  elif [ "$good" != "$id" ] && [ $(($(clock) - started)) -lt "$period" ]; then code=4 verdict='not settled yet'
+  elif [ "$good" != "$id" ] && ! settled; then code=4 verdict='not settled yet'
   else code=0 verdict=ok
   fi
   printf '%-17s%s\n' package: "$PACKAGE" assigned: "$(label "$id")" active: "$(label "$active")" \

@@ -8,15 +8,31 @@ setting() (
   eval "printf '%s\n' \"\${$1:-$2}\""
 )
 
+is_seconds() { case $1 in '' | *[!0-9]* | 0?*) return 1 ;; esac; }
+is_check() { listed "$1" "$(words "$checks")"; }
+
+# A bad setting only warns: a package can ship the file, and must not block its own rollback.
+seconds_setting() {
+  value=$(setting "$1" "$2")
+  is_seconds "$value" || { say "$1 is '$value', which is not a number of seconds; using $2"; value=$2; }
+  echo "$value"
+}
+
+checks_setting() {
+  for name in $(words "$(setting "$1" '')"); do
+    if is_check "$name"; then printf '%s,' "$name"; else say "$1 names $name, which is not a check"; fi
+  done
+}
+
 action=${1:-} unattended='' offline=''
 case $action in
   activate | status | rollback | installed | removing) shift ;;
   help | -h | --help) usage; exit 0 ;;
   *) usage >&2; exit 2 ;;
 esac
-ignored=$(setting KUBELET_NODE_IGNORE '')
-period=$(setting KUBELET_NODE_SETTLE 30)
-timeout=$(setting KUBELET_NODE_TIMEOUT 180)
+ignored=$(checks_setting KUBELET_NODE_IGNORE)
+period=$(seconds_setting KUBELET_NODE_SETTLE 30)
+timeout=$(seconds_setting KUBELET_NODE_TIMEOUT 180)
 while [ $# -gt 0 ]; do
   option=${1%%=*} value=${1#*=}
   case $1 in --ignore | --settle | --timeout) [ $# -gt 1 ] || die "$1 needs a value"; shift; value=$1 ;; esac
@@ -32,11 +48,11 @@ while [ $# -gt 0 ]; do
   shift
 done
 for value in "$period" "$timeout"; do
-  case $value in '' | *[!0-9]* | 0?*) die "'$value' is not a number of seconds" ;; esac
+  is_seconds "$value" || die "'$value' is not a number of seconds"
 done
 ignored=$(words "$ignored")
 for name in $ignored; do
-  listed "$name" "$(words "$checks")" || die "there is no check named $name; see 'kubelet-node --help'"
+  is_check "$name" || die "there is no check named $name; see 'kubelet-node --help'"
 done
 
 [ -r "$facts" ] || die "cannot read $facts: is a kubelet-node package installed?"

@@ -131,6 +131,19 @@ test_ignoring_in_the_settings_file() {
   put /etc/kubelet-node.conf 'KUBELET_NODE_IGNORE="cgroup-version kubelet-version"' KUBELET_NODE_SETTLE=0
   exits 0 activate --unattended
 }
+test_bad_settings_block_nothing() {
+  good 1
+  put /etc/kubelet-node.conf KUBELET_NODE_IGNORE=swpa KUBELET_NODE_SETTLE=30s
+  unpack 2 exits
+  exits 1 activate
+  said 'names swpa, which is not a check'
+  said "is '30s', which is not a number of seconds; using 30"
+  on_disk 1
+}
+test_a_certificate_stands_in_for_the_token_wherever_the_root_folder_is() {
+  put /var/lib/kubelet/pki/kubelet-client-current.pem certificate
+  accepted ROOT_DIR=/data/kubelet TOKEN_FILE=/absent
+}
 test_ignoring_in_the_environment() {
   export KUBELET_NODE_IGNORE=cgroup-version
   accepted CGROUP_VERSION=1

@@ -34,6 +34,31 @@ test_binaries_are_restored_but_never_taken_away() {
   holds /usr/bin/crictl 'of 1'
   exists /usr/bin/kubectl
 }
+test_credentials_that_the_good_revision_expects_are_not_taken_away() {
+  good 1
+  unpack 2 exits /etc/kubernetes/pki/ca.crt /etc/kubernetes/bootstrap-token
+  exits 1 activate
+  exists /etc/kubernetes/pki/ca.crt
+  exists /etc/kubernetes/bootstrap-token
+}
+test_a_kubeadm_package_does_not_replace_a_working_node_that_kubeadm_never_joined() {
+  good 1 JOIN=none
+  unpack 2 healthy JOIN=kubeadm BOOTSTRAP_KUBECONFIG=/absent TOKEN_FILE=/absent
+  exits 3 status
+  exits 1 activate
+  said 'not set up by kubeadm'
+  on_disk 1
+  systemctl stop kubelet.service
+  exits 0 activate
+  on_disk 2
+}
+test_a_failed_kubeadm_package_does_not_keep_the_good_revision_from_starting() {
+  good 1 JOIN=none
+  unpack 2 healthy JOIN=kubeadm BOOTSTRAP_KUBECONFIG=/absent TOKEN_FILE=/absent CGROUP_VERSION=1
+  systemctl stop kubelet.service
+  exits 1 activate
+  said 'rolled back to 1.34.3-1'
+}
 test_a_preflight_failure_restores_files_without_a_restart() {
   good 1
   unpack 2 healthy CGROUP_VERSION=1
@@ -158,6 +183,15 @@ test_rollback_of_a_revision_not_yet_activated() {
   on_disk 1
   did_not_call stop
 }
+test_a_rollback_that_fails_returns_to_the_revision_that_worked() {
+  good 1
+  good 2
+  put /var/lib/kubelet-node/revisions/1.34.3-1_d1/files/etc/kubernetes/kubelet-config.yaml 'behaviour: exits'
+  exits 1 rollback
+  on_disk 2
+  exits 0 status
+  said '^last known good: 1.34.3-2'
+}
 test_rollback_with_nowhere_to_go() { good 1; exits 2 rollback; exits 0 status; }
 test_only_needed_revisions_are_kept() {
   good 1
@@ -242,6 +276,12 @@ test_rollback_lifts_the_failed_revisions_limits() {
   exits 1 activate
   holds /sys/fs/cgroup/system.slice/memory.max max
   holds /sim/runtime-cgroup /system.slice/containerd.service
+}
+test_limits_are_lifted_between_two_enforcing_revisions() {
+  good 1 RUNTIME_SLICE=kube.slice $slice
+  put /sys/fs/cgroup/system.slice/memory.max 1000
+  good 2 RUNTIME_SLICE=kube.slice $slice
+  holds /sys/fs/cgroup/system.slice/memory.max max
 }
 test_removal_lifts_the_limits() {
   good 1 RUNTIME_SLICE=kube.slice $slice
