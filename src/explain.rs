@@ -6,9 +6,12 @@ use crate::compile::Compiled;
 use crate::kubelet::allocatable::{self, Budget};
 use crate::kubelet::quantity::Quantity;
 use crate::kubelet::value::{Origin, Setting, Type};
+use crate::profile::host::Host;
 use crate::secret;
 use crate::source::Span;
 use crate::yaml::{self, Node};
+
+const OUR_DEFAULT: &str = "nodepack's default";
 
 pub struct Row {
     /// A field's path, a flag, or a profile key that is neither.
@@ -31,7 +34,7 @@ pub fn rows(compiled: &Compiled, layers: &[Node]) -> Vec<Row> {
     let mut names: Vec<&str> = config
         .catalog
         .fields()
-        .filter(|field| field.kind != Type::Object)
+        .filter(|field| field.kind != Type::Object && !field.path.contains("[]"))
         .map(|field| field.path)
         .chain(config.settings.keys().copied())
         .collect();
@@ -42,7 +45,8 @@ pub fn rows(compiled: &Compiled, layers: &[Node]) -> Vec<Row> {
         let origin = setting.map_or(&Origin::Kubelet, |setting| &setting.origin);
         let source = origin.span().and_then(|span| leaves.iter().find(|(_, leaf)| leaf.span == *span));
         let text = setting.map_or_else(|| "unset".into(), Setting::to_string);
-        let shown = secret::shown(name, &text).into_owned();
+        let shown =
+            if setting.is_none_or(Setting::is_empty) { text.clone() } else { secret::shown(name, &text).into_owned() };
         rows.push(Row {
             key,
             profile_key: source.map(|(keys, _)| yaml::dotted(keys)),
@@ -50,7 +54,7 @@ pub fn rows(compiled: &Compiled, layers: &[Node]) -> Vec<Row> {
             shown,
             origin: match origin {
                 Origin::Kubelet => format!("default in {}", config.version.minor),
-                _ => origin.span().map_or_else(|| "nodepack's default".into(), place),
+                _ => origin.span().map_or_else(|| OUR_DEFAULT.into(), place),
             },
             is_kubelet_default: matches!(origin, Origin::Kubelet),
             span: origin.span().cloned(),
@@ -75,8 +79,42 @@ pub fn rows(compiled: &Compiled, layers: &[Node]) -> Vec<Row> {
             && (!spelt.contains(&yaml::dotted(keys)) || keys.len() > 1 && keys[1] != "kube" && keys[1] != "system")
     });
     let mut own: Vec<Row> = rest.map(|(keys, leaf)| profile_row(keys, leaf, layers)).collect();
+    own.extend(implied(host).into_iter().filter(|(key, _)| host.settings.get(key).is_none()).map(default_row));
     own.extend(rows);
     own
+}
+
+/// The profile's name for a field, by which it is found even where no profile sets it.
+const ALIASES: [(&str, &str); 3] =
+    [("cluster.dns", "clusterDNS"), ("cluster.domain", "clusterDomain"), ("criEndpoint", "containerRuntimeEndpoint")];
+
+/// The profile keys that have a value without being set, and are no field or flag.
+fn implied(host: &Host) -> Vec<(String, String)> {
+    let paths = json!(host.paths);
+    let paths = paths.as_object().into_iter().flatten();
+    let paths = paths.map(|(key, path)| (format!("paths.{key}"), path.as_str().unwrap_or_default().to_owned()));
+    let others = [
+        ("arch", host.arch.name),
+        ("join", host.join.name()),
+        ("nodeName", host.node_name.as_deref().unwrap_or("auto")),
+        ("cgroupVersion", if host.cgroup_v1.is_some() { "1" } else { "2" }),
+        ("package.name", &host.package.name),
+        ("package.revision", &host.package.revision.to_string()),
+    ];
+    others.into_iter().map(|(key, value)| (key.to_owned(), value.to_owned())).chain(paths).collect()
+}
+
+fn default_row((key, shown): (String, String)) -> Row {
+    Row {
+        key,
+        profile_key: None,
+        value: shown.as_str().into(),
+        shown,
+        span: None,
+        origin: OUR_DEFAULT.into(),
+        is_kubelet_default: false,
+        overrode: Vec::new(),
+    }
 }
 
 fn place(span: &Span) -> String {
@@ -126,6 +164,7 @@ impl Row {
         let key = plain(&self.key);
         leads(&key, query.strip_prefix("kubelet.").unwrap_or(&query))
             || leads(&key, &as_flag)
+            || ALIASES.iter().any(|(alias, field)| key == *field && leads(alias, &query))
             || self.profile_key.as_ref().is_some_and(|own| leads(&plain(own), &query))
     }
 

@@ -64,7 +64,27 @@ impl Lock {
         parse().with_context(|| format!("cannot read the lock file {}", path.display()))
     }
 
-    pub fn write(&self, path: &Path) -> anyhow::Result<()> {
+    /// Adds a pin to the file as it is now, since another run may have added its own.
+    pub fn record(path: &Path, wanted: &Wanted, sha256: &str) -> anyhow::Result<Self> {
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let guard = std::fs::create_dir_all(folder).and_then(|()| std::fs::File::open(folder));
+        let _guard = guard
+            .and_then(|guard| guard.lock().map(|()| guard))
+            .with_context(|| format!("cannot write {}", path.display()))?;
+        let before = Self::read(path)?;
+        ensure!(
+            before.digest(wanted).is_none_or(|pinned| pinned.eq_ignore_ascii_case(sha256)),
+            "another run pinned {wanted} to another digest"
+        );
+        let mut lock = before.clone();
+        lock.pin(wanted, sha256);
+        if lock != before {
+            lock.write(path)?;
+        }
+        Ok(lock)
+    }
+
+    fn write(&self, path: &Path) -> anyhow::Result<()> {
         let text = serde_json::to_string_pretty(self)? + "\n";
         crate::output::replace_file(path, 0o644, |file| file.write_all(text.as_bytes()))
             .with_context(|| format!("cannot write {}", path.display()))
@@ -81,7 +101,7 @@ impl Lock {
         wanted.sha256.as_deref().or_else(|| Some(&pinned()?.sha256))
     }
 
-    pub fn pin(&mut self, wanted: &Wanted, sha256: &str) {
+    fn pin(&mut self, wanted: &Wanted, sha256: &str) {
         let source = if wanted.sha256.is_some() { "url" } else { "upstream" };
         self.binaries.push(Pin {
             name: wanted.tool.name().into(),

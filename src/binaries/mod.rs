@@ -165,6 +165,19 @@ pub fn wanted_by(host: &Host, findings: &mut Vec<Finding>) -> Vec<Wanted> {
                 .with_help("remove `paths.kubelet`, or set `package.embedBinaries: true`".to_owned()),
         );
     }
+    let is_shared_kubeadm = |binary: &&Wanted| binary.tool == Tool::Kubeadm && !host.package.embeds_binaries;
+    if let Some(kubeadm) = wanted.iter().find(is_shared_kubeadm).filter(|_| !host.join.bootstraps()) {
+        let message = format!(
+            "the shared kubeadm package brings a drop-in that replaces the kubelet's flags, but join is `{}`",
+            host.join.name()
+        );
+        findings.push(
+            CONFLICTING_SETTINGS
+                .at(&kubeadm.span, message)
+                .also(host.span_of("join"), "join")
+                .with_help("remove `binaries.kubeadm`, or set `package.embedBinaries: true`".to_owned()),
+        );
+    }
     wanted
 }
 

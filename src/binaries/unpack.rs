@@ -5,12 +5,17 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use anyhow::{Context, bail, ensure};
+use elf::ElfStream;
+use elf::endian::AnyEndian;
+use elf::segment::ProgramHeader;
 
 use super::{Binary, Tool, Wanted};
 use crate::arch::{ARCHES, Arch};
 use crate::bundle::{Content, File, Hashing};
 use crate::diagnostic::quoted;
 use crate::package::read::{contained, each_tar_entry};
+
+const ELF_MARK: &[u8] = b"\x7fELF";
 
 fn start_of(path: &Path) -> io::Result<Vec<u8>> {
     let mut start = Vec::new();
@@ -28,7 +33,7 @@ pub fn binary(wanted: &Wanted, path: &Path, digest: [u8; 32], size: u64) -> anyh
         if let Some(kind) = mistaken_for_a_program(&start) {
             bail!("it is {kind}, not a Linux program or a gzipped tar archive");
         }
-        check_arch(&start, wanted.arch)?;
+        check_program(path, wanted.arch)?;
         let files = vec![(wanted.tool.name().into(), File::new(Content::on_disk(path, size, digest), 0o755))];
         return Ok(Binary { wanted: wanted.clone(), files, _unpacked: None });
     }
@@ -60,8 +65,8 @@ pub fn binary(wanted: &Wanted, path: &Path, digest: [u8; 32], size: u64) -> anyh
         ensure!(io::copy(content, &mut writer)? == header.size()?, "it is cut off");
         let (digest, size) = writer.finish();
         let start = start_of(&stored)?;
-        check_arch(&start, wanted.arch).with_context(|| format!("its entry {shown}"))?;
-        let runs = header.mode()? & 0o111 != 0 || start.starts_with(b"\x7fELF") || wanted.tool != Tool::Cni;
+        check_program(&stored, wanted.arch).with_context(|| format!("its entry {shown}"))?;
+        let runs = header.mode()? & 0o111 != 0 || start.starts_with(ELF_MARK) || wanted.tool != Tool::Cni;
         files.push((
             name.to_owned(),
             File::new(Content::on_disk(&stored, size, digest), if runs { 0o755 } else { 0o644 }),
@@ -91,14 +96,16 @@ fn mistaken_for_a_program(start: &[u8]) -> Option<&'static str> {
 }
 
 /// Anything but an ELF file passes: a wrapper script runs on every architecture.
-fn check_arch(start: &[u8], arch: Arch) -> anyhow::Result<()> {
-    const BIG_ENDIAN: u8 = 2;
-    if !start.starts_with(b"\x7fELF") {
+fn check_program(path: &Path, arch: Arch) -> anyhow::Result<()> {
+    if !start_of(path)?.starts_with(ELF_MARK) {
         return Ok(());
     }
-    let [_, _, _, _, _, order, .., first, second] = *start.first_chunk::<20>().context("it is cut off")?;
-    let machine =
-        if order == BIG_ENDIAN { u16::from_be_bytes([first, second]) } else { u16::from_le_bytes([first, second]) };
+    let size = fs::metadata(path)?.len();
+    let program = ElfStream::<AnyEndian, _>::open_stream(fs::File::open(path)?).ok();
+    let is_whole = |segment: &ProgramHeader| segment.p_offset.saturating_add(segment.p_filesz) <= size;
+    let program =
+        program.filter(|program| program.segments().iter().all(is_whole)).context("it is cut off or damaged")?;
+    let machine = program.ehdr.e_machine;
     let actual =
         ARCHES.iter().find(|known| known.elf_machine == machine).map_or("another architecture", |known| known.name);
     ensure!(machine == arch.elf_machine, "it is an ELF file for {actual}, not for {}", arch.name);

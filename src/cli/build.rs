@@ -98,12 +98,14 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<Status> {
     let staged: Vec<Staged> = jobs.par_iter().map(pack).collect::<anyhow::Result<_>>()?;
     progress.finish_and_clear();
 
-    let stale = packages::changed_in_place(&folder, &staged);
-    if !stale.is_empty() {
-        console::warn(format_args!(
-            "the content of {} changed while the version and revision did not, so apt and dnf will not upgrade; raise package.revision",
-            some_of(&stale)
-        ));
+    for (are_shared, remedy) in [(false, "package.revision"), (true, "its `version` under `binaries`")] {
+        let stale = packages::changed_in_place(&folder, &staged, are_shared);
+        if !stale.is_empty() {
+            console::warn(format_args!(
+                "the content of {} changed while the version and revision did not, so apt and dnf will not upgrade; raise {remedy}",
+                some_of(&stale)
+            ));
+        }
     }
     let is_in_scope = |host: Option<&str>| host.map_or(fleet.scope.is_everything(), |host| fleet.scope.holds(host));
     let outcome = packages::commit(folder, &staged, is_in_scope, !arguments.format.is_empty())?;

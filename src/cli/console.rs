@@ -35,7 +35,7 @@ fn aside(text: &str) {
 }
 
 pub fn say(line: impl std::fmt::Display) {
-    aside(&format!("{}\n", secret::redact(&line.to_string())));
+    aside(&format!("{}\n", secret::redact_message(&line.to_string())));
 }
 
 pub fn warn(line: impl std::fmt::Display) {

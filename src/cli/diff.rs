@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
+use indexmap::IndexSet;
 use rayon::prelude::*;
 
 use super::fleet::{self, DEFAULT_PATH, Selection};
@@ -68,7 +69,11 @@ impl Place {
         let (name, stated) = rest.split_once(':').map_or((rest, None), |(name, path)| (name, Some(path)));
         let revision = Revision::open(name).with_context(|| format!("cannot read {text}"))?;
         let others = other.strip_prefix("git:").map_or(Some(other), |rest| Some(rest.split_once(':')?.1));
-        let could_be_tracked = |path: &&str| revision.has(Path::new(path)) || !revision.has(Path::new(DEFAULT_PATH));
+        let could_be_tracked = |path: &&str| {
+            let path = Path::new(path);
+            let is_profile = path.strip_prefix(".").unwrap_or(path).starts_with(DEFAULT_PATH);
+            is_profile || revision.has(path) || !revision.has(Path::new(DEFAULT_PATH))
+        };
         let given = Path::new(stated.or(others.filter(could_be_tracked)).unwrap_or(DEFAULT_PATH));
         let found = [given.to_owned(), revision.relative_to_top(given)].into_iter().find(|path| revision.has(path));
         ensure!(found.is_some() || stated.is_none(), "{} is not in the git revision {name}", given.display());
@@ -122,6 +127,11 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<Status> {
     let (old_place, new_place) = (Place::parse(old, new)?, Place::parse(new, old)?);
     let (old_side, new_side) = rayon::join(|| old_place.open(), || (old != new).then(|| new_place.open()).transpose());
     let (old_side, new_side) = (old_side?, new_side?);
+    // Both sides would take the one version given, and nothing could differ.
+    ensure!(
+        old != new || from.is_some() == to.is_some() || common.is_some() || old_side.states_versions(),
+        "{old} does not say its Kubernetes version; give both --from and --to"
+    );
     let (old_local, new_local) = (fleet::local(old_place.workspace()), fleet::local(new_place.workspace()));
     let (old_layers, new_layers) =
         (arguments.layers(&old_selection, "--from", from.as_ref())?, arguments.layers(selection, "--to", to.as_ref())?);
@@ -137,16 +147,17 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<Status> {
     )
 }
 
-fn select(selection: &Selection, old: &Side, new: &Side) -> anyhow::Result<Vec<Pair>> {
+fn select(Arguments { selection, old: old_name, .. }: &Arguments, old: &Side, new: &Side) -> anyhow::Result<Vec<Pair>> {
     if !old.is_complete && !std::ptr::eq(old, new) {
         let mut report = Report::default();
         report.extend(old.findings.iter().cloned());
         console::findings_aside(&report);
-        bail!("the old side cannot be read");
+        bail!("the old side cannot be read: {old_name}");
     }
     let scope = selection.scope()?;
-    let names: Vec<&str> =
+    let names: IndexSet<&str> =
         [old, new].into_iter().filter(|side| !side.is_single).flat_map(Side::hosts).map(|host| &**host).collect();
+    let names = Vec::from_iter(names);
     if let Some((message, help)) = scope.unmatched(&names).first().filter(|_| !names.is_empty() && new.is_complete) {
         bail!("{message}; {help}");
     }
@@ -155,7 +166,7 @@ fn select(selection: &Selection, old: &Side, new: &Side) -> anyhow::Result<Vec<P
 }
 
 fn compare(arguments: &Arguments, old: &Reader, new: &Reader) -> anyhow::Result<Status> {
-    let pairs = select(&arguments.selection, old.side, new.side)?;
+    let pairs = select(arguments, old.side, new.side)?;
     let (mut report, mut old_errors, mut known) = (Report::default(), Report::default(), KnownWarnings::default());
     report.extend(new.side.findings.iter().cloned());
     known.add(&old.side.findings);
@@ -190,7 +201,7 @@ fn compare(arguments: &Arguments, old: &Reader, new: &Reader) -> anyhow::Result<
 
     if lost_old {
         console::findings_aside(&old_errors);
-        bail!("the old side cannot be read");
+        bail!("the old side cannot be read: {}", arguments.old);
     }
     if old_errors.has_errors() && !report.has_errors() {
         console::warn(format_args!(

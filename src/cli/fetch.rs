@@ -122,12 +122,8 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<Status> {
         match cache.fetch(wanted, url, &lock, &downloader).map_err(anyhow::Error::downcast::<Refused>) {
             Ok((digest, is_new)) => {
                 downloaded += usize::from(is_new);
-                let before = lock.clone();
-                lock.pin(wanted, &digest);
                 // At once, so that a later failure keeps this pin.
-                if lock != before {
-                    lock.write(&arguments.store.lock)?;
-                }
+                lock = Lock::record(&arguments.store.lock, wanted, &digest)?;
             }
             Err(Ok(cause)) => {
                 refusals.add(BAD_BINARY.at(&wanted.span, format!("{wanted} from {url} is refused: {cause}")), None)

@@ -71,7 +71,7 @@ impl Scope {
         let explain = |(text, _): &(String, Pattern)| {
             let help = suggest::did_you_mean(text, hosts.iter().copied())
                 .unwrap_or_else(|| format!("the hosts are {}", some_of(hosts)));
-            (format!("--host {} matches no host", quoted(text)), help)
+            (format!("{} matches no host", quoted(text)), help)
         };
         lonely.map(explain).collect()
     }

@@ -8,11 +8,11 @@ use rayon::prelude::*;
 use super::lint::{read_files, read_root};
 use super::{Status, console};
 use crate::diagnostic::{Finding, Level, Report, counted, quoted};
-use crate::diff::side::is_node_root;
+use crate::diff::side::{host_of_dump, is_node_root};
 use crate::import::{self, Imported, factor};
 use crate::kubelet::version::Version;
 use crate::output::{self, NewFile};
-use crate::profile::host_names;
+use crate::profile::{discover, host_names};
 use crate::rules::{self, Surroundings};
 use crate::workspace::{self, Disk};
 
@@ -61,11 +61,9 @@ fn children(folder: &Path) -> anyhow::Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
-/// A host's name from its file or folder: `node-1.configz.json` is `node-1`.
 fn host_name(path: &Path) -> String {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let endings = if path.is_dir() { &[][..] } else { &[".json", ".yaml", ".yml", ".configz", "-configz"] };
-    endings.iter().fold(&*name, |name, ending| name.strip_suffix(ending).unwrap_or(name)).to_owned()
+    if path.is_dir() { &name } else { host_of_dump(&name) }.to_owned()
 }
 
 fn inputs(arguments: &Arguments) -> anyhow::Result<Vec<(String, Input)>> {
@@ -76,6 +74,9 @@ fn inputs(arguments: &Arguments) -> anyhow::Result<Vec<(String, Input)>> {
     });
     let inputs = match (&arguments.host, folder) {
         (Some(host), Some(root)) if arguments.root.is_some() => vec![(host.clone(), Input::Root(root.into()))],
+        (Some(host), Some(folder)) if !is_node_root(&Disk, folder) && folder.join(host).is_dir() => {
+            bail!("{} holds several nodes; leave out --host, or name {}", folder.display(), folder.join(host).display())
+        }
         (Some(host), Some(folder)) => vec![(host.clone(), Input::at(folder)?)],
         (Some(host), None) => vec![(host.clone(), Input::Files(arguments.files.clone()))],
         (None, Some(folder)) if !is_node_root(&Disk, folder) => {
@@ -101,6 +102,22 @@ fn inputs(arguments: &Arguments) -> anyhow::Result<Vec<(String, Input)>> {
         ensure!(seen.insert(host), "two inputs are named {}", quoted(host));
     }
     Ok(inputs)
+}
+
+/// A second definition of a host would make the whole folder unusable.
+fn refuse_defined(folder: &Path, hosts: &[Imported], files: &[NewFile]) -> anyhow::Result<()> {
+    if !folder.is_dir() || files.iter().any(|file| file.path.exists()) {
+        return Ok(());
+    }
+    let names: std::collections::HashSet<&str> = hosts.iter().map(|imported| imported.host.as_str()).collect();
+    match discover::load(&Disk, &[folder.to_owned()])?.hosts.iter().find(|entry| names.contains(&*entry.name)) {
+        Some(entry) => bail!(
+            "{} is already defined at {}, and nothing was written; choose another folder with --output",
+            entry.name,
+            entry.span
+        ),
+        None => Ok(()),
+    }
 }
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<Status> {
@@ -135,6 +152,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<Status> {
     let notes = (!left_out.is_empty()).then(|| (factor::notes_name(&hosts), format!("Not carried over:\n{left_out}")));
     let file = |(name, text): (String, String)| NewFile { path: arguments.output.join(name), mode: 0o644, text };
     let files: Vec<NewFile> = factor::profiles(&hosts).into_iter().chain(notes.clone()).map(file).collect();
+    refuse_defined(&arguments.output, &hosts, &files)?;
     output::create_files(&files, false, "choose another folder with --output")?;
     console::findings_aside(&report);
     let written: String = files.iter().map(|file| format!("Wrote {}\n", file.path.display())).collect();

@@ -18,6 +18,7 @@ mod render;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
+use anyhow::Context;
 use clap::{Parser, Subcommand};
 
 /// Compiles YAML profiles into checked kubelet files and reproducible node packages.
@@ -104,7 +105,10 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
 fn dispatch(cli: Cli) -> anyhow::Result<Status> {
     console::choose_colour(cli.color);
     if let Some(jobs) = cli.jobs {
-        rayon::ThreadPoolBuilder::new().num_threads(jobs.into()).build_global()?;
+        rayon::ThreadPoolBuilder::new()
+            .num_threads(jobs.into())
+            .build_global()
+            .with_context(|| format!("cannot start {jobs} threads; lower --jobs"))?;
     }
     match cli.command {
         Command::Init(arguments) => init::run(&arguments),

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::{Finding, Report, Severity, some_of};
-use crate::secret::redact;
+use crate::secret::redact_message;
 use crate::source::Span;
 
 pub fn json(report: &Report) -> Value {
@@ -20,11 +20,11 @@ pub fn finding_json(finding: &Finding) -> Value {
     json!({
         "rule": finding.rule.name,
         "severity": finding.severity.name(),
-        "message": redact(&finding.message),
+        "message": redact_message(&finding.message),
         "file": span.map(|span| &span.source.name),
         "line": span.map(Span::line),
         "column": span.map(Span::column),
-        "help": redact(finding.help()),
+        "help": redact_message(finding.help()),
         "hosts": finding.hosts,
         "related": related.collect::<Vec<_>>(),
     })
@@ -92,7 +92,7 @@ pub fn github(report: &Report) -> String {
 }
 
 fn full_text(finding: &Finding) -> String {
-    let mut text = format!("{}\nhelp: {}", redact(&finding.message), redact(finding.help()));
+    let mut text = format!("{}\nhelp: {}", redact_message(&finding.message), redact_message(finding.help()));
     if !finding.hosts.is_empty() {
         text += &format!("\nhosts: {}", some_of(&finding.hosts));
     }

@@ -35,7 +35,7 @@ pub fn render_one(finding: &Finding) -> String {
         Severity::Warning => Level::WARNING,
         Severity::Note => Level::NOTE,
     };
-    let title = level.primary_title(secret::redact(&finding.message)).id(finding.rule.name);
+    let title = level.primary_title(secret::redact_message(&finding.message)).id(finding.rule.name);
     let primary = finding.span.iter().map(|span| place(span, AnnotationKind::Primary, None));
     let related = finding.related.iter().map(|(span, label)| place(span, AnnotationKind::Context, Some(label)));
     let mut group = Group::with_title(title).elements(primary.chain(related));
@@ -43,7 +43,7 @@ pub fn render_one(finding: &Finding) -> String {
         let name = if finding.hosts.len() == 1 { "host" } else { "hosts" };
         group = group.element(Level::NOTE.with_name(name).message(some_of(&finding.hosts)));
     }
-    let help = secret::redact(finding.help()).replace(|c: char| c.is_control(), " ");
+    let help = secret::redact_message(finding.help()).replace(|c: char| c.is_control(), " ");
     Renderer::styled().render(&[group.element(Level::HELP.message(help))])
 }
 

@@ -169,7 +169,7 @@ fn content(
     let is_opaque = |text: &str| {
         !text.starts_with(HEADER)
             && !text.contains("current-context")
-            && (pair.may_be_secret || secret::holds_private_key(text) || text.contains("kind: Secret"))
+            && (pair.may_be_secret || secret::is_credential(text) || text.contains("kind: Secret"))
     };
     if is_opaque(before) || is_opaque(after) {
         return changes.push(Change::new(Area::File, path, Some(HIDDEN.into()), Some(HIDDEN.into()), costs));

@@ -87,7 +87,9 @@ impl Change {
 pub fn compare(old: &Snapshot, new: &Snapshot) -> Vec<Change> {
     let mut changes = Vec::new();
     let (before, after) = (&old.config.version, &new.config.version);
-    if before.for_packages() != after.for_packages() {
+    if before.for_packages() != after.for_packages()
+        && !(before.minor == after.minor && (old.any_patch || new.any_patch))
+    {
         let costs = if before.minor == after.minor { cost::RESTART } else { cost::DRAIN };
         changes.push(Change::new(Area::Version, "version", Some(before.to_string()), Some(after.to_string()), costs));
     }

@@ -9,7 +9,7 @@ use serde_json::{Value as Json, json};
 use super::group::Group;
 use super::{Area, Change, Kind};
 use crate::diagnostic::{Finding, counted, machine, some_of, text};
-use crate::secret::redact;
+use crate::secret::redact_message;
 
 const MOST_LINES: usize = 20;
 /// GitHub refuses a comment of more than 65,536 characters.
@@ -167,7 +167,7 @@ impl Comparison<'_> {
                 "**{}** {}{place}\n\n{}\n",
                 finding.severity.name(),
                 code(finding.rule.name),
-                fenced("text", &redact(&format!("{}\nhelp: {}{hosts}", finding.message, finding.help())))
+                fenced("text", &redact_message(&format!("{}\nhelp: {}{hosts}", finding.message, finding.help())))
             )
         });
         let groups = self.groups.iter().map(|group| {

@@ -53,8 +53,20 @@ pub fn is_node_root(workspace: &dyn Workspace, path: &Path) -> bool {
     NODE_MARKS.iter().any(|mark| workspace.is_folder(&path.join(mark)))
 }
 
+/// `node-1.configz.json` is `node-1`.
+pub fn host_of_dump(file_name: &str) -> &str {
+    let endings = [".json", ".yaml", ".yml", ".configz", "-configz"];
+    endings.iter().fold(file_name, |name, ending| name.strip_suffix(ending).unwrap_or(name))
+}
+
 fn base_name(path: &Path) -> Arc<str> {
     path.file_name().map_or("node".into(), |name| name.to_string_lossy().into())
+}
+
+fn is_config(source: &Source) -> bool {
+    let marks = ["KubeletConfiguration", "\"kubeletconfig\"", "kubeletconfig:", "kubelet.config.k8s.io"];
+    let names_hosts = |line: &str| line.starts_with("hosts:") || line.trim_start().starts_with("\"hosts\"");
+    marks.iter().any(|mark| source.text.contains(mark)) && !source.text.lines().any(names_hosts)
 }
 
 impl<'a> Side<'a> {
@@ -96,12 +108,7 @@ impl<'a> Side<'a> {
             self.workspace.read(path, limits::TEXT_BYTES)
         }?;
         let source = Source::decode(path, &bytes).map_err(anyhow::Error::msg)?;
-        let is_config = ["KubeletConfiguration", "\"kubeletconfig\"", "kubeletconfig:", "kubelet.config.k8s.io"]
-            .iter()
-            .any(|mark| source.text.contains(mark));
-        let has_hosts =
-            source.text.lines().any(|line| line.starts_with("hosts:") || line.trim_start().starts_with("\"hosts\""));
-        if is_stdin || (is_config && !has_hosts) {
+        if is_stdin || is_config(&source) {
             self.single(base_name(path), Member::Config(source))
         } else {
             self.open_profiles(path)
@@ -128,8 +135,9 @@ impl<'a> Side<'a> {
                 .filter_map(|entry| Some((Arc::from(entry.host?), entry.version.parse().ok()?)))
                 .collect()
         };
-        let children = self.subfolders(path)?;
-        let roots: Vec<PathBuf> = children.into_iter().filter(|child| is_node_root(self.workspace, child)).collect();
+        let children = self.children(path)?;
+        let roots: Vec<PathBuf> =
+            children.iter().filter(|child| is_node_root(self.workspace, child)).cloned().collect();
         let built = if self.is_on_disk { entries(path, packages::MANIFEST) } else { Vec::new() };
         let has_profiles =
             || discover::load(self.workspace, &[path.to_owned()]).is_ok_and(|profiles| !profiles.hosts.is_empty());
@@ -156,12 +164,31 @@ impl<'a> Side<'a> {
             self.versions = versions(path);
             self.members = roots.into_iter().map(|root| (base_name(&root), Member::Tree(root))).collect();
             Ok(())
+        } else if let Some(dumps) = self.dumps(&children) {
+            self.members = dumps;
+            Ok(())
         } else {
             self.open_profiles(path)
         }
     }
 
-    fn subfolders(&self, path: &Path) -> anyhow::Result<Vec<PathBuf>> {
+    /// One config or configz dump for each host, if the folder's YAML and JSON files are all such.
+    fn dumps(&self, children: &[PathBuf]) -> Option<IndexMap<Arc<str>, Member>> {
+        let is_data = |path: &&PathBuf| {
+            !workspace::is_hidden(path.file_name().unwrap_or_default())
+                && path
+                    .extension()
+                    .is_some_and(|ending| ["json", "yaml", "yml", "configz"].iter().any(|data| ending == *data))
+        };
+        let dump = |path: &PathBuf| {
+            let source = Source::decode(path, &self.workspace.read(path, limits::TEXT_BYTES).ok()?).ok()?;
+            is_config(&source).then(|| (host_of_dump(&base_name(path)).into(), Member::Config(source)))
+        };
+        let dumps: IndexMap<_, _> = children.iter().filter(is_data).map(dump).collect::<Option<_>>()?;
+        (!dumps.is_empty()).then_some(dumps)
+    }
+
+    fn children(&self, path: &Path) -> anyhow::Result<Vec<PathBuf>> {
         let mut children: Vec<PathBuf> = if self.is_on_disk {
             fs::read_dir(path)?.map(|entry| Ok(entry?.path())).collect::<anyhow::Result<_>>()?
         } else {
@@ -198,6 +225,10 @@ impl<'a> Side<'a> {
 
     pub fn is_profile(&self, host: &str) -> bool {
         matches!(self.members.get(host), Some(Member::Profile(_)))
+    }
+
+    pub fn states_versions(&self) -> bool {
+        self.hosts().all(|host| self.is_profile(host) || self.version(host).is_some())
     }
 
     pub fn version(&self, host: &str) -> Option<&Version> {

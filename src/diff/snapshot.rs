@@ -29,6 +29,8 @@ pub struct Snapshot {
     pub config: Config,
     /// Whether kubeadm's config lies beneath, so that only what is set here is known.
     pub is_partial: bool,
+    /// Whether the command line named a minor alone, which stands for each of its patches.
+    pub any_patch: bool,
     /// Absent for a config alone.
     pub files: Option<Bundle>,
     /// The text of a config alone.
@@ -41,7 +43,8 @@ pub struct Snapshot {
 impl Snapshot {
     pub fn of_files(provenance: Provenance, config: Config, files: Option<Bundle>) -> Self {
         let is_partial = config.main_file == crate::kubelet::config::MainFile::Unseen;
-        Self { provenance, config, is_partial, files, text: None, machine: None, package: BTreeMap::new() }
+        let any_patch = config.version.patch.is_none();
+        Self { provenance, config, is_partial, any_patch, files, text: None, machine: None, package: BTreeMap::new() }
     }
 
     pub fn of_profile(Compiled { host, config, bundle, wanted, .. }: Compiled) -> Self {
@@ -78,6 +81,7 @@ impl Snapshot {
             provenance: Provenance::Profile,
             config,
             is_partial: host.delivery == Delivery::DropIn,
+            any_patch: host.version.value.patch.is_none() && host.version.span.source.is_argument(),
             files: Some(bundle),
             text: None,
             machine: Some(host.machine),

@@ -40,7 +40,7 @@ impl Imported {
     }
 
     fn leave_out(&mut self, sentence: impl Into<String>) {
-        let sentence = crate::secret::redact(&sentence.into()).replace(char::is_control, " ");
+        let sentence = crate::secret::redact_message(&sentence.into()).replace(char::is_control, " ");
         if !self.left_out.contains(&sentence) {
             self.left_out.push(sentence);
         }

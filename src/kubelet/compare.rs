@@ -93,7 +93,9 @@ fn text_meaning(name: &str, text: &str) -> Option<Json> {
     } else if name == "reservedSystemCPUs" {
         Some(cpuset::parse(text)?.into_iter().collect())
     } else if name == "containerRuntimeEndpoint" || name == "imageServiceEndpoint" {
-        Some(text.trim_start_matches("unix://").into())
+        // `/var/run` is a link to `/run`.
+        let path = text.trim_start_matches("unix://");
+        Some(path.strip_prefix("/var").filter(|rest| rest.starts_with("/run/")).unwrap_or(path).into())
     } else {
         None
     }

@@ -276,6 +276,11 @@ impl Decoder<'_> {
         let shown = if text.is_empty() { node.describe() } else { quoted(&crate::secret::shown(name, text)) };
         let unquoted = scalar::resolve(text, true);
         let is_quoted = matches!(node.value, yaml::Value::Scalar { plain: false, .. });
+        let shown = if is_quoted && unquoted != Resolved::Text && !text.is_empty() {
+            format!("the string {shown}")
+        } else {
+            shown
+        };
         let help = match kind {
             _ if text.is_empty() || crate::secret::is_secret_name(name) => None,
             Type::Text => Some(format!("quote it: \"{text}\"")),

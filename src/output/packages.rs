@@ -52,11 +52,12 @@ fn content(entry: &Entry) -> Option<&str> {
 }
 
 /// Packages whose content changed under the same version and revision, which no package manager would upgrade to.
-pub fn changed_in_place(folder: &Folder, staged: &[Staged]) -> Vec<String> {
+pub fn changed_in_place(folder: &Folder, staged: &[Staged], are_shared: bool) -> Vec<String> {
     let before: HashMap<&str, &Entry> = folder.previous.iter().map(|entry| (entry.file.as_str(), entry)).collect();
     let changed = staged
         .iter()
         .map(|staged| &staged.entry)
+        .filter(|entry| entry.host.is_none() == are_shared)
         .filter(|entry| before.get(entry.file.as_str()).is_some_and(|old| content(old) != content(entry)));
     let mut names: Vec<String> = changed.filter_map(|entry| Some(release(entry)?.0.to_owned())).collect();
     names.dedup();

@@ -89,3 +89,20 @@ pub fn outdated(
     );
     Ok(lines)
 }
+
+/// Files in the hosts' trees that are not rendered, and that `write` leaves because it did not write them.
+pub fn strays(path: &Path, hosts: &[RenderedHost]) -> anyhow::Result<Vec<PathBuf>> {
+    let previous = if path.is_dir() { ledger::read(&path.join(LEDGER))?.unwrap_or_default() } else { Vec::new() };
+    let written: HashSet<PathBuf> = previous.iter().map(|entry| path.join(&entry.file)).collect();
+    let of_host = |host: &RenderedHost| {
+        let root = path.join(&*host.name);
+        let is_rendered = |file: &Path| {
+            file.strip_prefix(&root)
+                .is_ok_and(|inside| host.bundle.files.contains_key(&format!("/{}", inside.display())))
+        };
+        let files = walkdir::WalkDir::new(&root).sort_by_file_name().into_iter().flatten();
+        let files = files.filter(|entry| !entry.file_type().is_dir()).map(walkdir::DirEntry::into_path);
+        files.filter(|file| !is_rendered(file) && !written.contains(file)).collect::<Vec<_>>()
+    };
+    Ok(hosts.iter().flat_map(of_host).collect())
+}

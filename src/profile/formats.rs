@@ -31,6 +31,28 @@ pub fn address(text: &str) -> Parsed<()> {
     require(text.split(',').all(|part| part.trim().parse::<IpAddr>().is_ok()), "an IP address")
 }
 
+pub fn reachable_address(text: &str) -> Parsed<()> {
+    let is_reachable = |address: IpAddr| !address.is_loopback() && !address.is_multicast();
+    require(text.parse().is_ok_and(is_reachable), "one IP address that other machines can reach")
+}
+
+pub fn certificate_name(text: &str) -> Parsed<()> {
+    let is_name = names::subdomain_fault(text.strip_prefix("*.").unwrap_or(text)).is_none();
+    require(is_name || text.parse::<IpAddr>().is_ok(), "an IP address or a lower-case DNS name, without a port")
+}
+
+pub fn image_repository(text: &str) -> Parsed<()> {
+    let is_part = |part: &str| {
+        !part.is_empty()
+            && !part.ends_with(':')
+            && part.chars().all(|c| c.is_ascii_alphanumeric() || "._-:[]".contains(c))
+    };
+    require(
+        text.split('/').all(is_part),
+        "a registry and path such as registry.example.org/k8s, without a scheme or final slash",
+    )
+}
+
 pub fn ranges(text: &str) -> Parsed<Vec<IpNet>> {
     text.split(',')
         .map(|part| part.trim().parse())

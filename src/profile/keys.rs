@@ -153,11 +153,11 @@ const CREDENTIALS: &[Key] = &[
 
 const KUBEADM: &[Key] = &[
     key("role", Choice(&["worker", "control-plane", "init"]), "Default `worker`"),
-    key("advertiseAddress", Format(formats::address), "The local API server's address; default `nodeIP`"),
+    key("advertiseAddress", Format(formats::reachable_address), "The local API server's address; default `nodeIP`"),
     key("ignorePreflightErrors", List(&LINE), "kubeadm's checks to ignore"),
     key("podSubnet", RANGES, "For `init`: the cluster's pod range"),
-    key("imageRepository", LINE, "For `init`: where the control plane's images come from"),
-    key("certSANs", List(&LINE), "For `init`: further names of the API server"),
+    key("imageRepository", Format(formats::image_repository), "For `init`: where the control plane's images come from"),
+    key("certSANs", List(&Format(formats::certificate_name)), "For `init`: further names of the API server"),
     key("proxyMode", Choice(&["iptables", "ipvs", "nftables"]), "For `init`: kube-proxy's mode"),
     key("join", FREE_MAP, "Merged into JoinConfiguration, unchecked"),
     key("init", FREE_MAP, "Merged into InitConfiguration, unchecked"),

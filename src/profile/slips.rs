@@ -5,11 +5,15 @@ use super::host::{CONFLICTING_SETTINGS, Host, Join, UNUSED_SETTING};
 use super::shape::BAD_VALUE;
 use crate::binaries::Tool;
 use crate::diagnostic::{Finding, quoted};
-use crate::yaml::Entry;
+use crate::yaml::scalar::to_json_as_written;
+use crate::yaml::{Entry, Node, Value, dotted};
 
 pub fn check(host: &Host, entry: &HostEntry, findings: &mut Vec<Finding>) {
     blank_entries(host, entry, findings);
     findings.extend(blank_kubeadm(host, entry));
+    blank_sections(host, entry, findings);
+    findings.extend(no_formats(host));
+    truthy_words(host, findings);
     findings.extend(taken_package_name(host));
     findings.extend(token_without_a_file(host));
     shared_paths(host, findings);
@@ -17,7 +21,12 @@ pub fn check(host: &Host, entry: &HostEntry, findings: &mut Vec<Finding>) {
 
 /// To YAML a bare `key:` is `null`, which removes the key, while its author meant an empty label or a switch.
 fn blank_entries(host: &Host, own: &HostEntry, findings: &mut Vec<Finding>) {
-    for (section, remedy) in [("labels", "`\"\"` for an empty label"), ("flags", "`true` for a switch")] {
+    let sections = [
+        ("labels", "`\"\"` for an empty label"),
+        ("flags", "`true` for a switch"),
+        ("unit.environment", "`\"\"` for an empty variable; within braces, quote a value that holds a comma"),
+    ];
+    for (section, remedy) in sections {
         let is_inherited = |key: &str| {
             let mut layers = own.chain.layers.iter().filter_map(|layer| layer.get(section)?.entry(key));
             layers.any(|entry| !entry.value.is_null())
@@ -37,6 +46,38 @@ fn blank_kubeadm(host: &Host, own: &HostEntry) -> Option<Finding> {
         let finding = UNUSED_SETTING.at(&entry.key_span, "kubeadm has no value, so kubeadm's config is not written");
         finding.with_help("write `kubeadm: {role: worker}`".to_owned())
     })
+}
+
+/// A section whose last entry was commented out is `null`, and takes all that it inherits with it.
+fn blank_sections(host: &Host, own: &HostEntry, findings: &mut Vec<Finding>) {
+    for entry in host.settings.entries().iter().filter(|entry| is_blank(entry)) {
+        let mut inherited = own.chain.layers.iter().rev().filter_map(|layer| layer.entry(&entry.key));
+        if let Some(lost) = inherited.find(|lost| lost.value.present().next().is_some()) {
+            let message = format!("{} has no value, which removes all that it inherits", entry.key);
+            let finding = UNUSED_SETTING.at(&entry.key_span, message).also(Some(&lost.key_span), "removed");
+            findings.push(finding.with_help("delete the line to inherit, or write `null` to remove".to_owned()));
+        }
+    }
+}
+
+fn no_formats(host: &Host) -> Option<Finding> {
+    let formats = host.settings.get("package.formats").filter(|node| node.items().is_empty())?;
+    let finding = BAD_VALUE.at(&formats.span, "package.formats is empty, so no package would be built");
+    Some(finding.with_help("name a format, or remove the key".to_owned()))
+}
+
+/// Users' text stays text, and to a template all text is true.
+fn truthy_words(host: &Host, findings: &mut Vec<Finding>) {
+    for (keys, leaf) in host.settings.get("vars").map(Node::leaves).unwrap_or_default() {
+        if let Value::Scalar { text, plain: true } = &leaf.value
+            && ["no", "off", "false"].iter().any(|word| text.eq_ignore_ascii_case(word))
+            && to_json_as_written(leaf).is_string()
+        {
+            let message = format!("vars.{} is the text `{text}`, which is true in a template's `if`", dotted(&keys));
+            let finding = UNUSED_SETTING.at(&leaf.span, message);
+            findings.push(finding.with_help("write `false`, or quote the text".to_owned()));
+        }
+    }
 }
 
 fn is_blank(entry: &Entry) -> bool {
@@ -73,8 +114,9 @@ fn shared_paths(host: &Host, findings: &mut Vec<Finding>) {
         ("bootstrapKubeconfig", &paths.bootstrap_kubeconfig, host.join.bootstraps()),
         ("token", &paths.token, host.join.bootstraps()),
         ("ca", &paths.ca, host.join != Join::None),
-        // One file may hold both the certificate and its key.
         ("key", &paths.key, host.join == Join::Certificate),
+        // One file may hold both the certificate and its key.
+        ("cert", &paths.cert, host.join == Join::Certificate && paths.cert != paths.key),
     ]
     .into_iter()
     .filter_map(|(key, path, is_used)| is_used.then_some((key, path)))

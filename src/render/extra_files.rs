@@ -9,7 +9,7 @@ use crate::diagnostic::{Finding, quoted, rules};
 use crate::profile::formats;
 use crate::profile::host::{CONFLICTING_SETTINGS, MISSING_SETTING, is_true};
 use crate::profile::shape::local_path;
-use crate::secret::holds_private_key;
+use crate::secret;
 use crate::yaml::{Entry, Node};
 
 rules! {
@@ -24,8 +24,9 @@ pub fn add(files: &mut Renderer, local: &Local) {
     let entries = files.host.settings.get("files").into_iter().flat_map(Node::present);
     for entry in entries.filter(|entry| entry.value.is_map() && formats::node_path(&entry.key).is_ok()) {
         match content(files, local, entry) {
-            Ok(Some((content, is_key))) => {
-                let is_secret = is_key || is_true(entry.value.get("secret"));
+            Ok(Some((content, is_credential))) => {
+                let is_secret =
+                    is_credential || *entry.key == files.host.paths.token || is_true(entry.value.get("secret"));
                 let mode = mode(entry, is_secret, files.findings);
                 files.add(
                     &entry.key,
@@ -38,7 +39,7 @@ pub fn add(files: &mut Renderer, local: &Local) {
     }
 }
 
-/// With whether it holds a private key. Absent where its shape was refused.
+/// With whether it is a credential. Absent where its shape was refused.
 fn content(files: &Renderer, local: &Local, entry: &Entry) -> Result<Option<(Arc<Content>, bool)>, Box<Finding>> {
     let name = quoted(&entry.key);
     let given: Vec<&Entry> = entry.value.present().filter(|source| SOURCES.contains(&&*source.key)).collect();
@@ -59,7 +60,7 @@ fn content(files: &Renderer, local: &Local, entry: &Entry) -> Result<Option<(Arc
             ));
         }
     };
-    let own = |text: &str| (Content::own(text), holds_private_key(text));
+    let own = |text: &str| (Content::own(text), secret::is_credential(text));
     if &*source.key == "content" {
         return Ok(source.value.text().map(own));
     }

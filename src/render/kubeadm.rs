@@ -1,10 +1,12 @@
 //! The file for `kubeadm join --config` or `kubeadm init --config`.
 
+use ipnet::IpNet;
 use serde_json::{Value as Json, json};
 
 use super::Renderer;
 use super::credentials::Credentials;
 use super::intent::{DEFAULT_SERVICE_RANGE, Intent};
+use crate::diagnostic::Finding;
 use crate::kubelet::config::Config;
 use crate::kubelet::value::Setting;
 use crate::kubelet::{API_VERSION, KIND};
@@ -38,9 +40,25 @@ pub fn add(files: &mut Renderer, intent: &Intent, config: &Config, credentials: 
         );
         files.findings.push(UNUSED_SETTING.finding(message).at(host.span_of("kubeadm.proxyMode")));
     }
+    files.findings.extend(narrow_pod_subnet(host));
     documents.iter_mut().for_each(remove_nulls);
     let is_secret = documents.iter().any(|document| !crate::secret::ranges(&document.to_string()).is_empty());
     files.add_documents(CONFIG, &documents, is_secret);
+}
+
+/// The controller manager gives each node a /24 or a /64 unless told otherwise.
+fn narrow_pod_subnet(host: &Host) -> Option<Finding> {
+    if host.settings.text_at("kubeadm.role") != Some("init")
+        || host.span_of("kubeadm.cluster.controllerManager").is_some()
+    {
+        return None;
+    }
+    let per_node = |range: &IpNet| if range.addr().is_ipv4() { 24 } else { 64 };
+    let ranges = formats::ranges(&host.list("kubeadm.podSubnet").join(",")).ok()?;
+    let range = ranges.iter().find(|range| range.prefix_len() > per_node(range))?;
+    let message = format!("kubeadm.podSubnet {range} is smaller than the /{} that each node gets", per_node(range));
+    let help = "widen it, or set the node mask under `kubeadm.cluster.controllerManager`";
+    Some(CONFLICTING_SETTINGS.finding(message).at(host.span_of("kubeadm.podSubnet")).with_help(help.to_owned()))
 }
 
 fn api_version(config: &Config) -> String {

@@ -71,13 +71,13 @@ impl<'a> Local<'a> {
         self.workspace.read(path, limit).or_else(|_| self.untracked.read(path, limit))
     }
 
-    /// A file's bytes as they are, and whether they hold a private key.
+    /// A file's bytes as they are, and whether they are a credential.
     pub fn copy(&self, path: &Path) -> Result<(Arc<Content>, bool), String> {
         self.copies.get(path, || {
             let bytes = self.read(path, limits::COPIED_FILE_BYTES).map_err(|error| error.to_string())?;
             let content = Content::shared(bytes);
-            let is_key = content.text().is_some_and(crate::secret::holds_private_key);
-            Ok((content, is_key))
+            let is_credential = content.text().is_some_and(crate::secret::is_credential);
+            Ok((content, is_credential))
         })
     }
 

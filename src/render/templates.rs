@@ -27,6 +27,9 @@ rules! {
     UNUSED_TEMPLATE = "unused-template", Ignored,
         "A file in the `templates` folder replaces a built-in template only if it has that template's name.",
         "rename the file";
+    LOST_IN_TEMPLATE = "lost-in-template", Error,
+        "An overridden template leaves out the unit, a setting of the profile, or a flag that names the kubelet's files.",
+        "write `config`, `configFlags`, `kubeconfigFlags` and `flags` in the templates";
 }
 
 const BUILT_IN: [(&str, &str); 6] = [

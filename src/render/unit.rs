@@ -4,11 +4,9 @@ use std::collections::BTreeMap;
 
 use crate::diagnostic::{Finding, quoted};
 use crate::kubelet::config::Config;
-use crate::kubelet::value::Setting;
 use crate::profile::formats;
 use crate::profile::host::{CONFLICTING_SETTINGS, Host, UNUSED_SETTING};
 use crate::systemd::directives::{self, SECTIONS};
-use crate::systemd::service::ENVIRONMENT_OVERRIDDEN;
 use crate::systemd::unit::Directive;
 use crate::yaml::Node;
 
@@ -114,39 +112,4 @@ fn conflict(host: &Host, directive: &Directive) -> Option<Finding> {
         );
         CONFLICTING_SETTINGS.at(span, message).also(host.span_of("reserved.enforce"), "reserved.enforce")
     })
-}
-
-/// What the rendered files, once read back, show to be lost or left to chance.
-pub fn lost_additions(
-    host: &Host,
-    node: &crate::node::Node,
-    intended: &Config,
-    config_dir_is_empty: bool,
-) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    if let Some(span) = host.span_of("unit.environment.KUBELET_EXTRA_ARGS") {
-        let message = "unit.environment.KUBELET_EXTRA_ARGS is beaten by /etc/default/kubelet, where the official package sets it to nothing";
-        findings.push(ENVIRONMENT_OVERRIDDEN.at(span, message).with_help("put the flags under `flags`".to_owned()));
-    }
-    if let Some(span) = host.span_of("flags.config-dir").filter(|_| config_dir_is_empty) {
-        let message = "flags.config-dir names a folder in which the bundle has no file: the kubelet exits if it is missing, and what it holds is not checked";
-        findings.push(UNUSED_SETTING.at(span, message).with_help("add the drop-ins under `files`".to_owned()));
-    }
-    let is_lost = |name: &str, setting: &Setting| {
-        !node.config.faulty.contains(&name)
-            && node.config.explicit(name).is_none()
-            && node.config.default(name) != Some(setting)
-    };
-    for (name, setting) in
-        intended.settings.iter().filter(|(name, setting)| setting.span().is_some() && is_lost(name, setting))
-    {
-        let finding = UNUSED_SETTING.finding(format!(
-            "{} is set, but the overridden templates do not pass it to the kubelet",
-            intended.label(name)
-        ));
-        findings.push(
-            finding.at(setting.span()).with_help("write `{{ config | yaml }}` and `flags` in the templates".to_owned()),
-        );
-    }
-    findings
 }

@@ -21,6 +21,9 @@ rules! {
     ENDPOINT_UNUSED = "endpoint-unused", Warning,
         "Through 1.23 the kubelet talks to Docker, whatever the endpoint, unless `--container-runtime=remote` is given.",
         "add `--container-runtime=remote`";
+    DOCKER_ENDPOINT = "docker-endpoint", Warning,
+        "Docker's own socket does not speak CRI, and only a kubelet that runs dockershim creates that socket.",
+        "use containerd's, CRI-O's or cri-dockerd's socket";
     RESOLVER_LOOP = "resolver-loop", Warning,
         "systemd-resolved's stub listens on loopback, which inside a pod is the pod itself.",
         "use `/run/systemd/resolve/resolv.conf`";
@@ -119,6 +122,15 @@ fn endpoints(cx: &mut Context) {
     };
     if is_missing {
         cx.report_that(&BAD_RUNTIME_ENDPOINT, &[RUNTIME], "but the kubelet needs the runtime's socket");
+    }
+    let is_dockers =
+        |endpoint: &Setting| ["/dockershim.sock", "/docker.sock"].iter().any(|name| endpoint.text().ends_with(name));
+    if config.uses_dockershim() == Some(false) && config.explicit(RUNTIME).is_some_and(is_dockers) {
+        cx.report_that(
+            &DOCKER_ENDPOINT,
+            &[RUNTIME],
+            "but this kubelet runs no dockershim, and exits unless a CRI runtime listens there",
+        );
     }
     for name in [RUNTIME, "imageServiceEndpoint"] {
         let endpoint = config.text(name);

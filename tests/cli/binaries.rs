@@ -13,8 +13,16 @@ const CACHE: &str = "home/.cache/nodepack";
 const AMD64: u8 = 62;
 const ARM64: u8 = 183;
 
+/// A header, and one segment that spans the whole file.
 fn elf(machine: u8) -> Vec<u8> {
-    [&b"\x7fELF\x02\x01"[..], &[0; 12], &[machine, 0], &[7; 5000]].concat()
+    let mut file = [&b"\x7fELF\x02\x01\x01"[..], &[0; 113], &[7; 5000]].concat();
+    let (segments_at, segment_size, segment_count, length_of_first) = (32, 54, 56, 96);
+    for (offset, value) in
+        [(18, machine), (segments_at, 64), (segment_size, 56), (segment_count, 1), (length_of_first + 1, 20)]
+    {
+        file[offset] = value;
+    }
+    file
 }
 
 /// The name is written raw, since the builder refuses one that escapes.
@@ -101,6 +109,7 @@ fn a_wrong_file_is_refused_and_leaves_the_cache_clean() {
     let whole = archive_of("bridge", &elf(AMD64));
     for (path, bytes, cause) in [
         (KUBELET, elf(ARM64), "ELF file for arm64"),
+        (KUBELET, elf(AMD64)[..2000].into(), "cut off"),
         (KUBELET, Vec::new(), "empty"),
         (KUBELET, b"<html>Sign in</html>".into(), "a web page"),
         (KUBELET, b"version https://git-lfs.github.com/spec/v1\n".into(), "Git LFS"),
@@ -170,4 +179,33 @@ fn a_local_file_is_shared_or_embedded() {
         "version: 1.34.3\nbinaries: {kubelet: {file: ../k}}\nhosts: {c: , d: {binaries: {kubelet: {file: ../other}}}}",
     );
     sandbox.run("build").exits(1).says("two different files");
+}
+
+#[test]
+fn fetches_side_by_side_keep_each_others_pins() {
+    let (server, sandbox) = mirrored("kubelet: upstream");
+    let patches = ["1.34.0", "1.34.1", "1.34.2", "1.34.3"];
+    patches.iter().for_each(|patch| server.publish(&KUBELET.replace("1.34.3", patch), &elf(AMD64)));
+    std::thread::scope(|scope| {
+        for patch in patches {
+            let sandbox = &sandbox;
+            scope.spawn(move || drop(sandbox.run(&format!("fetch --kubernetes-version {patch}")).ok()));
+        }
+    });
+    holds(&sandbox.read("nodepack.lock"), &patches);
+}
+
+#[test]
+fn the_shared_kubeadm_package_needs_a_join_with_a_drop_in() {
+    let sandbox = host("join: certificate\nbinaries: {kubeadm: upstream}");
+    sandbox.finds("", "conflicting-settings", "drop-in");
+    sandbox.is_clean("--set package.embedBinaries=true");
+}
+
+#[test]
+fn a_changed_shared_package_asks_for_a_new_version() {
+    let sandbox = host("binaries: {kubectl: {file: kubectl}}").with("profiles/kubectl", "#!/bin/sh\n");
+    sandbox.run("build --format deb").ok();
+    sandbox.write("profiles/kubectl", "#!/bin/sh\ntrue\n");
+    sandbox.run("build --format deb").ok().says("its `version` under `binaries`");
 }

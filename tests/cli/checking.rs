@@ -98,3 +98,18 @@ fn explain_traces_a_value_through_the_layers() {
     sandbox.run("explain b").exits(1).says("matches no host");
     host("vars: {x: it's}").run("explain a vars").ok().says("it's");
 }
+
+#[test]
+fn explain_knows_the_profiles_defaults() {
+    let sandbox = host("");
+    for (key, value) in [("arch", "amd64"), ("paths.kubelet", "/usr/bin/kubelet"), ("criEndpoint", "containerd.sock")] {
+        sandbox.run(&format!("explain a {key}")).ok().says(value).says("nodepack's default");
+    }
+    sandbox.run("explain a").ok().omits("<hidden>").omits("[].");
+}
+
+#[test]
+fn dockers_sockets_are_no_cri_endpoint() {
+    host("criEndpoint: unix:///var/run/dockershim.sock").finds("", "docker-endpoint", "no dockershim");
+    host("criEndpoint: unix:///var/run/cri-dockerd.sock").is_clean("");
+}

@@ -44,3 +44,16 @@ fn kubeadm_gets_the_api_of_its_minor() {
     let init = sandbox.rendered("--set 'kubeadm={role: init, podSubnet: 10.244.0.0/16, proxyMode: ipvs}'", FILE);
     holds(&init, &["InitConfiguration", "podSubnet: 10.244.0.0/16", "kind: KubeletConfiguration", "mode: ipvs"]);
 }
+
+#[test]
+fn values_that_kubeadm_refuses_are_errors() {
+    for (setting, rule, text) in [
+        ("certSANs: ['api.example.org:6443']", "bad-value", "without a port"),
+        ("imageRepository: 'https://images.example.org'", "bad-value", "without a scheme"),
+        ("advertiseAddress: 127.0.0.1", "bad-value", "other machines"),
+        ("podSubnet: 10.244.0.0/25", "conflicting-settings", "/24"),
+    ] {
+        host(&format!("kubeadm: {{role: init, {setting}}}")).finds("", rule, text);
+    }
+    host("kubeadm: {role: init, certSANs: ['*.example.org', '::1'], imageRepository: 'images:5000/k8s'}").is_clean("");
+}

@@ -163,3 +163,12 @@ fn files_of_format_1_still_open() {
     sandbox.write("nodepack.lock", r#"{"formatVersion": 2, "binaries": []}"#);
     sandbox.run(list).exits(2).says("a newer nodepack");
 }
+
+#[test]
+fn render_check_names_a_stray_file() {
+    let sandbox = host("");
+    sandbox.run("render").ok();
+    sandbox.run("render --check").ok().omits("warning");
+    sandbox.write("out/rendered/a/etc/stray.conf", "");
+    sandbox.run("render --check").ok().says("etc/stray.conf is in a host's tree");
+}

@@ -161,3 +161,27 @@ fn settings_that_cannot_do_what_was_meant_are_reported() {
     host("join: token\npaths: {token: /etc/kubernetes/kubelet.conf}").finds("", "conflicting-settings", "paths.token");
     host("join: token").finds("--set cluster.server=http://api:8080", "insecure-kubeconfig", "without TLS");
 }
+
+#[test]
+fn slips_of_yaml_are_reported() {
+    host("unit: {environment: {NO_PROXY: a,b}}").finds("", "unused-setting", "`b` under unit.environment");
+    Sandbox::profile(format!("{BASE}labels: {{x: y}}\nhosts:\n  a:\n    labels:\n")).finds(
+        "",
+        "unused-setting",
+        "removes all",
+    );
+    Sandbox::profile(format!("{BASE}labels: {{x: y}}\nhosts:\n  a:\n    labels: null\n")).is_clean("");
+    host("package: {formats: []}").finds("", "bad-value", "no package");
+    host("vars: {gpu: no}").finds("", "unused-setting", "true in a template");
+    host("vars: {gpu: false, country: 'no'}").is_clean("");
+}
+
+#[test]
+fn a_certificate_may_share_its_file_only_with_its_key() {
+    host("join: certificate\npaths: {cert: /pki/a.pem, ca: /pki/a.pem}").finds(
+        "",
+        "conflicting-settings",
+        "paths.cert",
+    );
+    host("join: certificate\npaths: {cert: /pki/both.pem, key: /pki/both.pem}").is_clean("");
+}

@@ -161,3 +161,40 @@ fn a_lone_1_17_trusts_only_a_certificate_that_it_makes() {
     holds(&sandbox.rendered(&format!("{old} --set flags.cert-dir=/srv/pki"), CONFIG), &["/srv/pki/kubelet.crt"]);
     sandbox.finds(&format!("{old} --set 'kubelet={{tlsCertFile: /c, tlsPrivateKeyFile: /k}}'"), "no-authenticator", "");
 }
+
+#[test]
+fn a_template_cannot_lose_the_unit_or_the_kubelets_files() {
+    let with = |name: &str, text: &str| host("templates: t").with(&format!("profiles/t/{name}.j2"), text);
+    with("kubelet.service", "").finds("", "lost-in-template", "is empty");
+    let drop_in = "[Service]\nExecStart=\nExecStart=/usr/bin/kubelet --kubeconfig=/etc/kubernetes/kubelet.conf";
+    with("10-kubeadm.conf", &format!("{drop_in} {{{{ (configFlags + flags) | join(' ') }}}}\n")).finds(
+        "",
+        "lost-in-template",
+        "--bootstrap-kubeconfig",
+    );
+}
+
+#[test]
+fn copies_of_the_built_in_templates_lose_nothing() {
+    let sandbox = host("templates: t\nlabels: {x: y}\nkubelet: {maxPods: 50}\nreserved: {kube: {cpu: 1}}");
+    for name in ["kubelet.service.j2", "10-kubeadm.conf.j2", "kubelet-config.yaml.j2", "kubeconfig.j2"] {
+        let text = std::fs::read(crate::sandbox::repository("templates").join(name)).unwrap();
+        sandbox.write(&format!("profiles/t/{name}"), text);
+    }
+    for setting in ["join=kubeadm", "join=token", "join=certificate", "join=none", "delivery=dropIn"] {
+        sandbox.run(&format!("check --set {setting}")).ok().omits("lost-in-template");
+    }
+}
+
+#[test]
+fn a_credential_under_files_is_a_secret_unasked() {
+    let token = "abcdef.0123456789abcdef";
+    let sandbox = host(&format!(
+        "files:\n  /t: {{content: {token}}}\n  /k: {{file: k}}\n  /etc/kubernetes/bootstrap-token: {{content: x}}\n  /plain: {{content: 'users and contexts'}}"
+    ))
+    .with("profiles/k", "contexts: []\nusers: [{name: u, user: {token: eyJ.x}}]\n");
+    sandbox.run("render").ok().says("hold secrets");
+    let modes = ["t", "k", "etc/kubernetes/bootstrap-token", "plain"]
+        .map(|name| sandbox.mode(&format!("out/rendered/a/{name}")));
+    assert_eq!(modes, [0o600, 0o600, 0o600, 0o644]);
+}

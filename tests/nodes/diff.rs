@@ -229,3 +229,29 @@ fn a_package_that_unpacks_without_end_is_refused() {
         .exits(2)
         .says("limit of 1024 MiB");
 }
+
+#[test]
+fn a_folder_of_dumps_is_a_fleet() {
+    let dump = |pods: u32| json!({"kubeletconfig": {"maxPods": pods}}).to_string();
+    let sandbox = Sandbox::empty()
+        .with("then/a.json", dump(10))
+        .with("then/b.configz.json", dump(10))
+        .with("now/a.json", dump(10))
+        .with("now/b.json", dump(20));
+    sandbox.run("diff then now --kubernetes-version 1.34").exits(1).says("maxPods: 10 -> 20").says("1 of 2 hosts");
+}
+
+#[test]
+fn an_upgrade_of_a_bare_config_needs_both_versions() {
+    let sandbox = Sandbox::empty().with("c.yaml", config(""));
+    sandbox.run("diff c.yaml --to 1.27").exits(2).says("both --from and --to");
+    sandbox.run("diff c.yaml --from 1.26 --to 1.27").exits(1).says("kubeAPIQPS");
+}
+
+#[test]
+fn the_same_minor_and_the_same_socket_are_no_change() {
+    let sandbox = edit("", "criEndpoint: unix:///var/run/containerd/containerd.sock");
+    sandbox.run("diff old.yaml --to 1.34").ok();
+    sandbox.run("diff old.yaml --to 1.34.4").exits(1);
+    sandbox.run("diff old.yaml new.yaml").ok();
+}

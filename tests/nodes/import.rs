@@ -122,3 +122,12 @@ fn the_rendered_examples_import_to_the_same_units_and_configs() {
     let unexpected: Vec<_> = changes.filter(|change| change["area"] != "file" && change["kind"] != "moved").collect();
     assert!(unexpected.is_empty() && report["removed"] == serde_json::json!([]), "{unexpected:#?}");
 }
+
+#[test]
+fn refuses_a_host_that_the_folder_defines_and_a_fleet_under_one_name() {
+    let sandbox = Sandbox::empty()
+        .with("profiles/pool.yaml", "version: 1.34.3\nhosts: {a: }\n")
+        .with("nodes/a/config.yaml", config(""));
+    sandbox.run("import nodes --kubernetes-version 1.34").exits(2).says("already defined at profiles/pool.yaml:2");
+    sandbox.run("import nodes --host a --kubernetes-version 1.34").exits(2).says("holds several nodes");
+}
