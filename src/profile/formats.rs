@@ -37,8 +37,8 @@ pub fn reachable_address(text: &str) -> Parsed<()> {
 }
 
 pub fn certificate_name(text: &str) -> Parsed<()> {
-    let is_name = names::subdomain_fault(text.strip_prefix("*.").unwrap_or(text)).is_none();
-    require(is_name || text.parse::<IpAddr>().is_ok(), "an IP address or a lower-case DNS name, without a port")
+    let is_name = names::subdomain_fault(&text.strip_prefix("*.").unwrap_or(text).to_ascii_lowercase()).is_none();
+    require(is_name || text.parse::<IpAddr>().is_ok(), "an IP address or a DNS name, without a port")
 }
 
 pub fn image_repository(text: &str) -> Parsed<()> {

@@ -40,14 +40,14 @@ pub fn add(files: &mut Renderer, intent: &Intent, config: &Config, credentials: 
         );
         files.findings.push(UNUSED_SETTING.finding(message).at(host.span_of("kubeadm.proxyMode")));
     }
-    files.findings.extend(narrow_pod_subnet(host));
+    files.findings.extend(unfit_pod_subnet(host));
     documents.iter_mut().for_each(remove_nulls);
     let is_secret = documents.iter().any(|document| !crate::secret::ranges(&document.to_string()).is_empty());
     files.add_documents(CONFIG, &documents, is_secret);
 }
 
-/// The controller manager gives each node a /24 or a /64 unless told otherwise.
-fn narrow_pod_subnet(host: &Host) -> Option<Finding> {
+/// The controller manager gives each node a /24 or a /64 unless told otherwise, and has at most 2^16 to give.
+fn unfit_pod_subnet(host: &Host) -> Option<Finding> {
     if host.settings.text_at("kubeadm.role") != Some("init")
         || host.span_of("kubeadm.cluster.controllerManager").is_some()
     {
@@ -55,9 +55,12 @@ fn narrow_pod_subnet(host: &Host) -> Option<Finding> {
     }
     let per_node = |range: &IpNet| if range.addr().is_ipv4() { 24 } else { 64 };
     let ranges = formats::ranges(&host.list("kubeadm.podSubnet").join(",")).ok()?;
-    let range = ranges.iter().find(|range| range.prefix_len() > per_node(range))?;
-    let message = format!("kubeadm.podSubnet {range} is smaller than the /{} that each node gets", per_node(range));
-    let help = "widen it, or set the node mask under `kubeadm.cluster.controllerManager`";
+    let range = ranges.iter().find(|range| !(per_node(range) - 16..=per_node(range)).contains(&range.prefix_len()))?;
+    let message = format!(
+        "kubeadm.podSubnet {range} must hold between 1 and 65,536 of the /{} that each node gets",
+        per_node(range)
+    );
+    let help = "change its size, or set the node mask under `kubeadm.cluster.controllerManager`";
     Some(CONFLICTING_SETTINGS.finding(message).at(host.span_of("kubeadm.podSubnet")).with_help(help.to_owned()))
 }
 

@@ -52,8 +52,9 @@ fn values_that_kubeadm_refuses_are_errors() {
         ("imageRepository: 'https://images.example.org'", "bad-value", "without a scheme"),
         ("advertiseAddress: 127.0.0.1", "bad-value", "other machines"),
         ("podSubnet: 10.244.0.0/25", "conflicting-settings", "/24"),
+        ("podSubnet: 10.0.0.0/7", "conflicting-settings", "/24"),
     ] {
         host(&format!("kubeadm: {{role: init, {setting}}}")).finds("", rule, text);
     }
-    host("kubeadm: {role: init, certSANs: ['*.example.org', '::1'], imageRepository: 'images:5000/k8s'}").is_clean("");
+    host("kubeadm: {role: init, certSANs: ['*.Example.org', '::1'], imageRepository: 'images:5000/k8s'}").is_clean("");
 }
