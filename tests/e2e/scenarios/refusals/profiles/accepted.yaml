@@ -1,0 +1,5 @@
+extends: ../../../cluster.yaml
+join: token
+package: {formats: [tar]}
+hosts:
+  node1:
