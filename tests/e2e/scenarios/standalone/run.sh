@@ -26,7 +26,8 @@ note_pod
 step 'an upgrade that kills the kubelet late, on a node without curl'
 rm /usr/bin/curl
 hash -r
-tar -C / -xzf packages/late-exit/*.tar.gz
+# The running kubelet would stop the pod as tar replaces its manifest: see docs/packages.md.
+tar -C / -xzf packages/late-exit/*.tar.gz --exclude=etc/kubernetes/manifests/probe.yaml
 exits 1 kubelet-node activate
 said 'absent.slice'
 said 'rolled back to 1.25.3-1'
