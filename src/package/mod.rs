@@ -8,6 +8,7 @@ mod ignition;
 pub mod read;
 pub mod relation;
 pub mod rpm;
+mod rpm_headers;
 
 use std::io::Write;
 use std::sync::Arc;

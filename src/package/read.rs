@@ -14,7 +14,6 @@ use crate::limits;
 /// A larger file is only hashed, and so is any past the total.
 const LARGEST_KEPT: u64 = 8 << 20;
 const KEPT_IN_ALL: u64 = 64 << 20;
-const LARGEST_RPM_HEADER: u64 = 16 << 20;
 
 #[derive(Default)]
 pub struct Unpacked {
@@ -158,7 +157,7 @@ impl Unpacked {
     }
 
     fn rpm(&mut self, mut input: impl BufRead + 'static) -> anyhow::Result<()> {
-        let headers = rpm_headers(&mut input)?;
+        let headers = super::rpm_headers::read(&mut input)?;
         let mut package = rpm::PackageReader::parse(io::Cursor::new(headers).chain(input))?;
         let relation = |dependency: &rpm::Dependency| {
             use rpm::DependencyFlags as Flags;
@@ -188,28 +187,4 @@ impl Unpacked {
         }
         Ok(())
     }
-}
-
-/// The lead and both headers, once their stated sizes are known to be sane.
-fn rpm_headers(input: &mut impl Read) -> anyhow::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let mut more = |bytes: &mut Vec<u8>, count: u64| {
-        ensure!(
-            count <= LARGEST_RPM_HEADER,
-            "its header is larger than the limit of {}",
-            limits::mebibytes(LARGEST_RPM_HEADER)
-        );
-        ensure!(input.take(count).read_to_end(bytes)? as u64 == count, "it is cut off");
-        Ok(())
-    };
-    more(&mut bytes, 96)?;
-    for alignment in [8, 1] {
-        more(&mut bytes, 16)?;
-        let word = |from_end: usize| {
-            bytes[bytes.len() - from_end..][..4].iter().fold(0, |word, byte| word << 8 | u64::from(*byte))
-        };
-        let size = (word(8) * 16 + word(4)).next_multiple_of(alignment);
-        more(&mut bytes, size)?;
-    }
-    Ok(bytes)
 }

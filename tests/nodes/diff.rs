@@ -255,3 +255,17 @@ fn the_same_minor_and_the_same_socket_are_no_change() {
     sandbox.run("diff old.yaml --to 1.34.4").exits(1);
     sandbox.run("diff old.yaml new.yaml").ok();
 }
+
+#[test]
+fn an_rpm_whose_index_points_past_its_header_is_refused() {
+    let sandbox = edit("", "");
+    sandbox.run("build old.yaml --format rpm").ok();
+    let rpm = sandbox.bytes("out/packages/kubelet-node-w1-1.34.3-1.x86_64.rpm");
+    let (offset_of_first_entry, its_count) = (120, 124);
+    for place in [offset_of_first_entry, its_count] {
+        let mut damaged = rpm.clone();
+        damaged[place] = 0x7f;
+        sandbox.write("damaged.rpm", damaged);
+        sandbox.run("diff old.yaml damaged.rpm").exits(2).says("its header is damaged");
+    }
+}
