@@ -97,7 +97,7 @@ fn implied(host: &Host) -> Vec<(String, String)> {
         ("arch", host.arch.name),
         ("join", host.join.name()),
         ("nodeName", host.node_name.as_deref().unwrap_or("auto")),
-        ("cgroupVersion", if host.cgroup_v1.is_some() { "1" } else { "2" }),
+        ("cgroupVersion", &host.cgroup_version().to_string()),
         ("package.name", &host.package.name),
         ("package.revision", &host.package.revision.to_string()),
     ];

@@ -66,7 +66,7 @@ impl Lock {
 
     /// Adds a pin to the file as it is now, since another run may have added its own.
     pub fn record(path: &Path, wanted: &Wanted, sha256: &str) -> anyhow::Result<Self> {
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let folder = crate::output::folder_of(path);
         let guard = std::fs::create_dir_all(folder).and_then(|()| std::fs::File::open(folder));
         let _guard = guard
             .and_then(|guard| guard.lock().map(|()| guard))

@@ -32,10 +32,11 @@ pub fn run(Arguments { profiles, output, check }: &Arguments) -> anyhow::Result<
     }
     let is_in_scope = |host: &str| fleet.scope.holds(host);
     if *check {
-        for stray in tree::strays(output, &hosts)? {
+        let previous = tree::previous(output)?;
+        for stray in tree::strays(output, &previous, &hosts) {
             console::warn(format_args!("{} is in a host's tree, but no profile renders it", stray.display()));
         }
-        let lines = tree::outdated(output, &hosts, is_in_scope)?;
+        let lines = tree::outdated(output, &previous, &hosts, is_in_scope)?;
         let verdict = if lines.is_empty() { "is up to date" } else { "is out of date; run `nodepack render`" };
         console::print(&format!(
             "{}{} {verdict}\n",

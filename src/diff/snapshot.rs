@@ -62,7 +62,7 @@ impl Snapshot {
             ("maintainer", packaging::maintainer(&host).into()),
             ("depends", relation::debian_list(&packaging::depends(&host, &wanted))),
             ("activate", if host.package.activates { "restart" } else { "manual" }.into()),
-            ("cgroupVersion", if host.cgroup_v1.is_some() { "1" } else { "2" }.into()),
+            ("cgroupVersion", host.cgroup_version().to_string()),
             (
                 "formats",
                 host.package

@@ -50,9 +50,15 @@ pub fn write(
     folder.commit(&staged, |entry| !is_in_scope(entry.host.as_deref().unwrap_or_default()), |_, _| Ok(None))
 }
 
+/// What the last `write` left in the folder.
+pub fn previous(path: &Path) -> anyhow::Result<Vec<Entry>> {
+    Ok(if path.is_dir() { ledger::read(&path.join(LEDGER))?.unwrap_or_default() } else { Vec::new() })
+}
+
 /// What `write` would change, one line each. Of modes only the executable bit counts, since git keeps no more.
 pub fn outdated(
     path: &Path,
+    previous: &[Entry],
     hosts: &[RenderedHost],
     is_in_scope: impl Fn(&str) -> bool,
 ) -> anyhow::Result<Vec<String>> {
@@ -77,7 +83,6 @@ pub fn outdated(
         lines.extend(state.map(|state| format!("{}: {state}", place.display())));
         fresh.insert(name);
     }
-    let previous = if path.is_dir() { ledger::read(&path.join(LEDGER))?.unwrap_or_default() } else { Vec::new() };
     let obsolete = previous
         .iter()
         .filter(|entry| !fresh.contains(&entry.file) && is_in_scope(entry.host.as_deref().unwrap_or_default()));
@@ -91,8 +96,7 @@ pub fn outdated(
 }
 
 /// Files in the hosts' trees that are not rendered, and that `write` leaves because it did not write them.
-pub fn strays(path: &Path, hosts: &[RenderedHost]) -> anyhow::Result<Vec<PathBuf>> {
-    let previous = if path.is_dir() { ledger::read(&path.join(LEDGER))?.unwrap_or_default() } else { Vec::new() };
+pub fn strays(path: &Path, previous: &[Entry], hosts: &[RenderedHost]) -> Vec<PathBuf> {
     let written: HashSet<PathBuf> = previous.iter().map(|entry| path.join(&entry.file)).collect();
     let of_host = |host: &RenderedHost| {
         let root = path.join(&*host.name);
@@ -104,5 +108,5 @@ pub fn strays(path: &Path, hosts: &[RenderedHost]) -> anyhow::Result<Vec<PathBuf
         let files = files.filter(|entry| !entry.file_type().is_dir()).map(walkdir::DirEntry::into_path);
         files.filter(|file| !is_rendered(file) && !written.contains(file)).collect::<Vec<_>>()
     };
-    Ok(hosts.iter().flat_map(of_host).collect())
+    hosts.iter().flat_map(of_host).collect()
 }

@@ -91,7 +91,7 @@ pub fn of(Compiled { host, config, intent, .. }: &Compiled) -> String {
         ("KUBECONFIG_FILE", config.text("--kubeconfig")),
         ("BOOTSTRAP_KUBECONFIG", config.text("--bootstrap-kubeconfig")),
         ("TOKEN_FILE", if names_token { &paths.token } else { "" }),
-        ("CGROUP_VERSION", if host.cgroup_v1.is_some() { "1" } else { "2" }),
+        ("CGROUP_VERSION", &host.cgroup_version().to_string()),
         ("CGROUP_DRIVER", config.text("cgroupDriver")),
         ("CRI_SOCKET", crate::rules::network::socket_path(config.text("containerRuntimeEndpoint")).unwrap_or_default()),
         ("RUNTIME_UNIT", unit::runtime_unit(config).unwrap_or_default()),

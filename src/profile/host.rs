@@ -163,6 +163,10 @@ impl Host {
         Some(host)
     }
 
+    pub fn cgroup_version(&self) -> u8 {
+        if self.cgroup_v1.is_some() { 1 } else { 2 }
+    }
+
     pub fn is(&self, key: &str) -> bool {
         is_true(self.settings.get(key))
     }

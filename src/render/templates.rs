@@ -63,7 +63,7 @@ impl Variables {
             ("join", host.join.name().into()),
             ("cluster", data(cluster)),
             ("cgroupDriver", config.text("cgroupDriver").into()),
-            ("cgroupVersion", if host.cgroup_v1.is_some() { 1 } else { 2 }.into()),
+            ("cgroupVersion", host.cgroup_version().into()),
             ("criEndpoint", config.text("containerRuntimeEndpoint").into()),
             ("runtimeUnit", unit::runtime_unit(config).into()),
             ("slice", host.is("reserved.enforce").then_some(unit::SLICE).into()),
