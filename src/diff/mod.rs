@@ -2,6 +2,7 @@
 
 mod allocatable;
 mod change;
+mod drop_in;
 mod files;
 mod gates;
 mod group;

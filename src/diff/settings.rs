@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::change::{Difference, differences};
 use super::snapshot::{Provenance, Snapshot};
-use super::{Area, Change, Kind, gates};
+use super::{Area, Change, Kind, drop_in, gates};
 use crate::catalog::value::{Origin, Setting, Type, Value};
 use crate::component::action;
 use crate::component::kubelet::config::Config;
@@ -100,6 +100,7 @@ pub fn compare(old_side: &Snapshot, new_side: &Snapshot, changes: &mut Vec<Chang
         Some(change) => changes.push(change),
         None => gates::compare(old, new, changes),
     }
+    drop_in::compare(old_side, new_side, changes);
     let passes_unknown = |side: &Snapshot| {
         side.provenance == Provenance::Profile
             || side.config().version.minor > side.config().catalog.minor

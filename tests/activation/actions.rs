@@ -76,6 +76,8 @@ fn the_node_takes_the_actions_that_diff_prints() {
         .map(|(index, settings)| Package::build(folder.path(), index + 1, settings))
         .collect();
     let machine = Machine::new();
+    // What kubeadm has left, for the profiles that lay a drop-in over it.
+    machine.run("sim_put /etc/kubernetes/kubelet.conf ''; sim_put /var/lib/kubelet/config.yaml ''");
     machine.unpack(&packages[0]);
     assert_eq!(machine.kubelet_node("activate", None), Some(0));
 

@@ -116,7 +116,7 @@ pub(super) fn of_kubelet(compiled: &Compiled) -> Vec<Trigger> {
 fn add_settings(groups: &mut Groups, config: &Config, delivery: Delivery) {
     for (&name, setting) in &config.settings {
         if name == "featureGates" {
-            add_gates(groups, config, setting.map());
+            add_gates(groups, config, setting.map(), delivery);
             continue;
         }
         let value = meaning_of(name, setting, config);
@@ -125,9 +125,10 @@ fn add_settings(groups: &mut Groups, config: &Config, delivery: Delivery) {
             Some(default) => value == meaning_of(name, default, config),
             None => value.is_null() || (name.starts_with("--") && setting.is_empty()),
         };
+        let is_field = config.catalog.field(name).is_some();
         if !is_default {
             groups.add(action::of_setting_in(name, config), name, value.to_string());
-        } else if delivery == Delivery::DropIn && config.explicit(name).is_some() {
+        } else if delivery == Delivery::DropIn && is_field && config.explicit(name).is_some() {
             // kubeadm's config lies beneath a drop-in, and may have another value.
             groups.add(action::RESTART, name, value.to_string());
         }
@@ -156,12 +157,12 @@ fn meaning_of(name: &str, setting: &Setting, config: &Config) -> serde_json::Val
     value
 }
 
-fn add_gates(groups: &mut Groups, config: &Config, gates: &Map) {
+fn add_gates(groups: &mut Groups, config: &Config, gates: &Map, delivery: Delivery) {
     for (name, setting) in gates {
         let is_default = config.catalog.gate(name).is_some()
             && config.gate(name) == config::gate_value(config.catalog, &Map::new(), name);
         let overrides_group = gates.contains_key("AllAlpha") || gates.contains_key("AllBeta");
-        if !is_default || overrides_group {
+        if !is_default || overrides_group || delivery == Delivery::DropIn {
             groups.add(action::RESTART, name, setting.is_true().to_string());
         }
     }
