@@ -34,10 +34,10 @@ activate() {
   if [ -n "$unattended" ] && [ -n "${KUBELET_NODE_DEFER:-}" ]; then return 0; fi
   register
   recover
+  replace_strays
   read_manifest "$id"
   if [ "$phase:$subject:$placed" = "trial:$id:$id" ]; then
-    continue_trial
-    return
+    if continue_trial; then return 0; fi
   elif [ -n "$unattended" ] && has_failed "$id"; then
     say "$(label "$id") has failed here before and is not tried again; see 'kubelet-node status'"
     if [ "$phase" = steady ] && [ -n "$good" ] && [ "$active:$placed" != "$good:$good" ]; then go_back; fi
@@ -47,6 +47,8 @@ activate() {
   fi
 
   begin_switch "$id"
+  # Edits that were rolled back with it stay in kept/.
+  [ "$placed" = "$id" ] || rm -rf "$store/revisions/$id/edits"
   if [ "$placed" != "$id" ] || [ -n "$leaving" ]; then place "$id"; fi
   reload
   owed_before=$owed
@@ -82,10 +84,14 @@ activate() {
 }
 
 # Only `confirm` confirms, so that running an install again cannot do it by accident.
+# False if the node no longer works: the revision is then judged anew, for the time that it has left.
 continue_trial() {
   count_down
   if [ "$seconds_left" = 0 ]; then
     give_up "it was not confirmed within $granted s"
+  elif [ -n "$owed" ] || ! is_settled || ! is_healthy || is_cut_off; then
+    try_for=${try_for:-$seconds_left}
+    return 1
   elif [ -n "$try_for" ]; then
     start_watcher || die 'kubelet-node-watch.service does not start, so nothing would end the trial'
     begin_trial
@@ -210,7 +216,7 @@ removing() {
     if [ -n "$enforced" ] && [ -z "$offline" ]; then lift_limits; fi
     assigned='' unpacked='' enforced=''
     save_state
-    rm -f "$wants/kubelet-node-boot.service" "$wants/kubelet-node-watch.service"
+    rm -f "$seen"
   fi
   save_state
 }

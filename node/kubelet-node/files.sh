@@ -105,6 +105,26 @@ place() {
   read_manifest "$1"
 }
 
+# An unpacking that was cut short before its manifest has left files among the placed ones. They are
+# nobody's edits, so they go. Sets $had_strays.
+replace_strays() {
+  had_strays=''
+  [ -z "$leaving$lifting" ] && is_saved "$placed" || return 0
+  read_manifest "$placed"
+  differing=$(differing_files "$root")
+  for row in $FILE_TABLE; do
+    read_row "$row"
+    [ "$placement" != staged ] || [ "$laid" = "$placed" ] || continue
+    find_copy "$placed" "$path"
+    if listed "$path" "$differing" && was_unpacked "$root$path" && ! same "$copy" "$root$path"; then
+      had_strays=yes
+      owe_for_file
+      save_state
+      put "$placed" "$FILES"
+    fi
+  done
+}
+
 # is_other_revisions REVISION: whether the current row's path holds another revision's file.
 is_other_revisions() {
   find_copy "$1" "$path"

@@ -89,7 +89,7 @@ read_options() {
     shift
   done
   [ "$try_for" != 0 ] || die '--try needs at least one second'
-  [ "$command" != confirm ] || [ -n "$revision_name" ] || die "confirm needs the revision, as in 'kubelet-node confirm 1.34.3-2'"
+  [ "$command" != confirm ] || [ -n "$revision_name" ] || die "confirm needs the revision, as in 'kubelet-node confirm 1.36.3-2'"
 }
 
 command=${1:-}

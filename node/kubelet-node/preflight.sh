@@ -30,7 +30,7 @@ incoming_files_in() {
 check_package() {
   [ -f "$store/revisions/$candidate/incomplete" ] || return 0
   while IFS='' read -r path; do
-    echo "$path is another revision's, so the package was not unpacked whole. Install it again."
+    echo "$path is missing or another revision's, so the package was not unpacked whole. Install it again."
   done <"$store/revisions/$candidate/incomplete"
 }
 

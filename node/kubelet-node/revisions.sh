@@ -4,7 +4,8 @@
 #   files/      the files, as they were found or last passed the checks
 #   edits/      later edits of them, which have not passed yet
 #   edited      the paths at which files/ differs from what the package holds
-#   incomplete  the paths at which another revision's file was found
+#   unedited/   what it held there, where the manifest has no digests
+#   incomplete  the paths at which another revision's file was found, or none
 #   checked     there once the preflight has passed
 
 is_saved() { [ -f "$store/revisions/$1/facts" ]; }
@@ -52,6 +53,9 @@ is_ours() {
   return 1
 }
 
+# was_unpacked FILE: every package gives its files one fixed time, which no edit leaves.
+was_unpacked() { [ "$(stat -c %y "$1")" = "$(stat -c %y "$facts")" ]; }
+
 # Saves the installed package's files as they are on disk.
 snapshot() {
   new=$store/revisions/.new
@@ -62,14 +66,17 @@ snapshot() {
   for row in $FILE_TABLE; do
     read_row "$row"
     if [ "$placement" = direct ]; then from=$root$path; else from=$share/staged$path; fi
-    [ -f "$from" ] || continue
+    if [ ! -f "$from" ]; then
+      [ "$placement" = direct ] || printf '%s\n' "$path" | tee -a "$new/edited" >>"$new/incomplete"
+      continue
+    fi
     [ -d "$new/files${path%/*}" ] || mkdir -p "$new/files${path%/*}"
     cp -p "$from" "$new/files$path" || die "cannot save $path in $store"
     set -- "$@" "$from" "$new/files$path"
   done
   for path in $(differing_files "$new/files"); do
     printf '%s\n' "$path" >>"$new/edited"
-    ! is_ours "$path" || printf '%s\n' "$path" >>"$new/incomplete"
+    if is_ours "$path" || was_unpacked "$new/files$path"; then printf '%s\n' "$path" >>"$new/incomplete"; fi
   done
   # tar syncs nothing, and this command and its manifest must outlast a power cut.
   sync "$@" "$facts" "$root/usr/sbin/kubelet-node" 2>/dev/null
@@ -124,6 +131,9 @@ accept_edits() {
   read_manifest "$1"
   for path in $FILES; do
     [ -f "$store/revisions/$1/edits$path" ] || continue
+    if [ -z "$TRIGGERS" ] && ! was_edited "$1" "$path"; then
+      copy "$store/revisions/$1/files$path" "$store/revisions/$1/unedited$path" || die "cannot write to $store"
+    fi
     printf '%s\n' "$path" >>"$store/revisions/$1/edited"
     copy "$store/revisions/$1/edits$path" "$store/revisions/$1/files$path" || die "cannot write to $store"
   done

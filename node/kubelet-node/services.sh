@@ -10,6 +10,8 @@ boot() {
   load_state
   find_process
   [ -z "$process" ] || return 0
+  # A first tarball that nobody has activated must not put its staged files in place.
+  [ -n "$assigned" ] || systemctl is-enabled --quiet kubelet.service || return 0
   at_boot=$placed:$laid:$leaving$lifting
   # systemd has read the unpacked units, which `register` may be about to take back.
   ! is_newly_unpacked || at_boot=''
@@ -28,6 +30,8 @@ boot() {
   fi
 
   is_edited=''
+  replace_strays
+  [ -z "$had_strays" ] || at_boot=''
   if [ "$phase" = returning ] || [ "$target" != "$placed" ] || [ -n "$leaving$lifting" ]; then
     restore_files "$target"
     at_boot=''

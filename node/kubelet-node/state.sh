@@ -45,12 +45,12 @@ load_state() {
   format=1 phase=steady subject='' assigned='' unpacked='' placed='' leaving='' laid=unset lifting=''
   applied=unset owed='' active='' placed_under='' started_on='' good='' previous='' proven=unset
   enforced='' joined='' server_was_down='' granted=0 expires=0 expires_boot='' expires_at=0
-  saved_state=''
+  saved_state='' is_first_release=''
   if [ -e "$store" ] && [ ! -r "$store" ]; then die "cannot read $store: run this as root"; fi
   # shellcheck source=/dev/null
   [ ! -f "$store/state" ] || . "$store/state"
   [ "$format" = 1 ] || die "$store has format $format, from a later release: install a newer package, or delete it"
-  [ "$laid" != unset ] || laid=$placed
+  [ "$laid" != unset ] || laid=$placed is_first_release=yes
   [ "$applied" != unset ] || applied=${active:-$good}
   [ "$proven" != unset ] || proven=$good
   # Someone may have freed space by hand.
@@ -59,6 +59,8 @@ load_state() {
   is_saved "$proven" || proven=''
   is_saved "$applied" || applied=''
   is_saved "$active" || active=''
+  # That release did not ask. Taking it for granted costs at most a verdict.
+  if [ -n "$is_first_release" ] && [ -n "$good" ] && [ "$(read_manifest "$good"; echo "$JOIN")" != none ]; then joined=yes; fi
 }
 
 save_state() {
@@ -130,6 +132,20 @@ is_newly_unpacked() {
   [ "$assigned" != "$id" ] || { [ -n "$unpacked" ] && [ "$unpacked" != "$stamp" ]; }
 }
 
+# A second link to the command of the package last seen. Whatever replaces that command changes the
+# link's change time, and no later package changes it again.
+seen=$share/seen
+mark_seen() { ln -f "$root/usr/sbin/kubelet-node" "$seen" 2>/dev/null; }
+
+started_before_any_unpacking() {
+  if [ -n "$is_first_release" ]; then
+    # It left no such link, so this is a guess.
+    [ "$command" = installed ] || [ -z "$good" ]
+  else
+    [ -f "$seen" ] && changed_since "$seen" "$started"
+  fi
+}
+
 # Sets $active to what the kubelet runs now. It is empty if that cannot be told.
 observe() {
   find_process
@@ -140,7 +156,7 @@ observe() {
     active=$placed
   elif ! changed_since "$facts" "$started"; then
     active=$id
-  elif [ "$command" = installed ] || [ -z "$good" ]; then
+  elif started_before_any_unpacking; then
     active=$placed
   else
     # No script tells us of a tarball, so it may have started on one that we never saw.

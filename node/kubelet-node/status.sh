@@ -51,7 +51,9 @@ changed_files() (
     if [ ! -f "$root$path" ]; then
       printf 'missing %s\n' "$path"
     elif [ "$sum" = - ]; then
-      same "$store/revisions/$1/files$path" "$root$path" || printf 'content %s\n' "$path"
+      copy=$store/revisions/$1/unedited$path
+      [ -f "$copy" ] || copy=$store/revisions/$1/files$path
+      same "$copy" "$root$path" || printf 'content %s\n' "$path"
     elif listed "$path" "$differing"; then
       printf 'content %s\n' "$path"
     elif [ "$(stat -L -c %a "$root$path")" != "$mode" ]; then

@@ -1,16 +1,7 @@
 
 # --- The steps between the phases of the state machine
 
-own_units="kubelet-node-boot.service${nl}kubelet-node-watch.service"
 wants=$root/etc/systemd/system/multi-user.target.wants
-
-# As `systemctl enable` would, which is not there in an image build.
-enable_own_units() {
-  for unit in $own_units; do
-    [ -L "$wants/$unit" ] || { mkdir -p "$wants" && ln -s "/usr/lib/systemd/system/$unit" "$wants/$unit"; } ||
-      say "could not enable $unit"
-  done
-}
 
 # Always: file times are fixed, so systemd cannot tell that a unit has changed.
 reload() {
@@ -29,7 +20,6 @@ start_watcher() {
 # Takes note of a newly unpacked package, and of a revision that has proven itself without us.
 register() {
   observe
-  enable_own_units
   if is_newly_unpacked; then
     ! needs_snapshot || snapshot
     in_force=$good
@@ -43,9 +33,10 @@ register() {
     fi
     assigned=$id
   fi
-  unpacked=$stamp
+  last_stamp=$unpacked unpacked=$stamp
   [ "$phase" != steady ] || adopt
   save_state
+  [ "$last_stamp" = "$stamp" ] || mark_seen
   prune
 }
 
@@ -97,6 +88,7 @@ promote() {
 # are undone, unless it is the subject of the activation under way.
 restore_files() {
   observe
+  replace_strays
   if [ -z "$leaving$lifting" ] && is_saved "$placed"; then note_edits "$placed"; fi
   if [ "$1" != "$subject" ] || [ "$1" = "$good" ] || [ "$1" = "$previous" ]; then drop_edits "$1"; fi
   plan "$1"

@@ -31,11 +31,12 @@ rules! {
 }
 
 /// What every package adds to the rendered files.
-pub const PACKAGED: [&str; 8] = [
+pub const PACKAGED: [&str; 9] = [
     "/etc/apt/apt.conf.d/80kubelet-node",
     "/etc/apt/preferences.d/zz-kubelet-node",
     "/usr/lib/systemd/system/kubelet-node-boot.service",
     "/usr/lib/systemd/system/kubelet-node-watch.service",
+    "/usr/lib/systemd/system/multi-user.target.d/kubelet-node.conf",
     "/usr/sbin/kubelet-node",
     "/usr/share/kubelet-node",
     "/usr/share/man/man8/kubelet-node.8.gz",

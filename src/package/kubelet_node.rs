@@ -65,6 +65,11 @@ pub static FILES: LazyLock<Bundle> = LazyLock::new(|| {
         Content::shared(text_of!("kubelet-node-watch.service")),
         0o644,
     );
+    add(
+        "/usr/lib/systemd/system/multi-user.target.d/kubelet-node.conf",
+        Content::shared(text_of!("multi-user.conf")),
+        0o644,
+    );
     bundle
 });
 

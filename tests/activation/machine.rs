@@ -6,6 +6,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
+use std::time::SystemTime;
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -66,7 +67,8 @@ impl Machine {
                 let inside = target.strip_prefix(root).map(|path| self.root().join(path));
                 std::os::unix::fs::symlink(inside.unwrap_or(target), to).unwrap();
             } else {
-                fs::copy(entry.path(), to).unwrap();
+                fs::copy(entry.path(), &to).unwrap();
+                set_modified(&to, entry.metadata().unwrap().modified().unwrap());
             }
         }
     }
@@ -80,12 +82,13 @@ impl Machine {
     }
 
     /// Replaces a file, as a package manager does.
-    pub fn write(&self, path: &str, File { content, mode }: &File) {
+    pub fn write(&self, path: &str, file: &File) {
         self.remove(path);
         let path = self.path(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(&path, content).unwrap();
-        fs::set_permissions(path, fs::Permissions::from_mode(*mode)).unwrap();
+        fs::write(&path, &file.content).unwrap();
+        set_modified(&path, file.modified);
+        fs::set_permissions(path, fs::Permissions::from_mode(file.mode)).unwrap();
     }
 
     pub fn remove(&self, path: &str) {
@@ -176,6 +179,10 @@ impl Machine {
             runtime_config: self.read("/sim/runtime-config").unwrap(),
         }
     }
+}
+
+fn set_modified(path: &Path, time: SystemTime) {
+    fs::File::open(path).unwrap().set_modified(time).unwrap();
 }
 
 #[derive(Debug)]

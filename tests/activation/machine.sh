@@ -18,7 +18,7 @@ sim_wants=$sim_root$sim_units/multi-user.target.wants
 sim_steps=0
 
 sim_read() {
-  sim_now=100 sim_epoch=1000000 sim_boots=1 sim_unpacks=0 sim_unpacked_at=0 sim_watcher=''
+  sim_now=100 sim_epoch=1000000 sim_boots=1 sim_unpacks=0 sim_unpacked_at=0 sim_replaced_at=0 sim_watcher=''
   sim_wanted='' sim_started=0 sim_fate=stopped sim_cut_off='' sim_registered='' sim_max_pods=''
   sim_runtime_pid=50 sim_runtime_started=1 sim_runtime_slice=system.slice
   sim_fragment='' sim_drop_ins='' sim_unit_fate='' sim_unit_cut_off='' sim_unit_flags='' sim_unit_slice=''
@@ -35,7 +35,8 @@ sim_read() {
 
 sim_write() {
   printf "sim_%s='%s'\n" now "$sim_now" epoch "$sim_epoch" boots "$sim_boots" unpacks "$sim_unpacks" \
-    unpacked_at "$sim_unpacked_at" watcher "$sim_watcher" wanted "$sim_wanted" started "$sim_started" \
+    unpacked_at "$sim_unpacked_at" replaced_at "$sim_replaced_at" \
+    watcher "$sim_watcher" wanted "$sim_wanted" started "$sim_started" \
     fate "$sim_fate" cut_off "$sim_cut_off" registered "$sim_registered" max_pods "$sim_max_pods" \
     runtime_pid "$sim_runtime_pid" runtime_started "$sim_runtime_started" runtime_slice "$sim_runtime_slice" \
     fragment "$sim_fragment" drop_ins "$sim_drop_ins" unit_fate "$sim_unit_fate" \
@@ -208,8 +209,9 @@ stat() {
   sim_read
   case $2:$3 in
     %Z:*/facts) echo "$sim_unpacked_at" ;;
+    %Z:*/seen) echo "$sim_replaced_at" ;;
     %Z:*) if [ -e "$sim/runtime-config-changed" ]; then echo $((sim_epoch + sim_now)); else echo 0; fi ;;
-    *:*/facts) echo "$sim_unpacks" ;;
+    %i*:*/facts) echo "$sim_unpacks" ;;
     *) command stat "$@" ;;
   esac
 }
@@ -223,6 +225,11 @@ docker() { case $* in *CgroupDriver*) echo cgroupfs ;; *LiveRestore*) echo false
 cp() { sim_step; command cp "$@"; }
 mv() { sim_step; command mv "$@"; }
 rm() { sim_step; command rm "$@"; }
+ln() {
+  sim_step
+  command ln "$@" || return
+  case $* in */seen) sim_read; sim_replaced_at=0; sim_write ;; esac
+}
 
 # --- What happens to the machine from outside
 
@@ -236,6 +243,7 @@ kubelet_node() {
 sim_unpacked() {
   sim_read
   sim_unpacks=$((sim_unpacks + 1)) sim_unpacked_at=$((sim_epoch + sim_now + 3)) sim_now=$((sim_now + 6))
+  [ "$sim_replaced_at" != 0 ] || sim_replaced_at=$sim_unpacked_at
   sim_write
 }
 
@@ -256,7 +264,10 @@ sim_wait() {
 }
 
 # sim_is_enabled UNIT
-sim_is_enabled() { [ -L "$sim_wants/$1" ] && [ -f "$sim_root/usr/lib/systemd/system/$1" ]; }
+sim_is_enabled() {
+  [ -f "$sim_root/usr/lib/systemd/system/$1" ] &&
+    grep -qs "^Wants=.*$1" "$sim_root/usr/lib/systemd/system/multi-user.target.d/kubelet-node.conf"
+}
 
 # A power cut and the next boot, up to the kubelet's start.
 sim_reboot() {

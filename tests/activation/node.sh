@@ -5,10 +5,10 @@ config=/etc/kubernetes/kubelet-config.yaml
 
 put() { sim_put "$@"; }
 
-# unpack REVISION FATE [LINE | PATH]...: builds a package and unpacks it as tar would, running no
-# script. A LINE is one of the host's profile. A PATH is a file that holds "of REVISION", unless its
-# entry under `files` follows a colon. maxPods is $max_pods, or else the revision.
-unpack() {
+# build REVISION FATE [LINE | PATH]...: builds a tarball in the folder $built. A LINE is one of the
+# host's profile. A PATH is a file that holds "of REVISION", unless its entry under `files` follows
+# a colon. maxPods is $max_pods, or else the revision.
+build() {
   revision=$1 fate=$2 lines='' files=''
   shift 2
   for extra; do
@@ -34,6 +34,11 @@ $lines"
     printf '%s' "$profile" >"$built.yaml"
     "$NODEPACK" build "$built.yaml" -o "$built" >"$built.log" 2>&1 || fail "$(cat "$built.log")"
   fi
+}
+
+# unpack REVISION FATE [LINE | PATH]...: as tar would, running no script.
+unpack() {
+  build "$@"
   tar -C "$node" --no-same-owner -xpzf "$built"/*.tar.gz
   sim_unpacked
 }

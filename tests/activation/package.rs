@@ -5,6 +5,7 @@ use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use flate2::read::MultiGzDecoder;
 
@@ -14,6 +15,7 @@ use crate::{NODEPACK, suite};
 pub struct File {
     pub content: Vec<u8>,
     pub mode: u32,
+    pub modified: SystemTime,
 }
 
 pub struct Package {
@@ -79,10 +81,15 @@ pub fn read_tarball(path: &Path) -> BTreeMap<String, File> {
         let mut content = Vec::new();
         entry.read_to_end(&mut content).unwrap();
         let mode = entry.header().mode().unwrap();
+        let modified = UNIX_EPOCH + Duration::from_secs(entry.header().mtime().unwrap());
         let path = entry.path().unwrap().to_string_lossy().into_owned();
         files.insert(
             format!("/{}", path.trim_start_matches("./")),
-            File { content, mode },
+            File {
+                content,
+                mode,
+                modified,
+            },
         );
     }
     files

@@ -11,9 +11,9 @@ fn unpacks_over_a_root() {
     work.run(&format!(
         "nodepack render {options} && nodepack build --format tar {options}"
     ));
-    // Only a package has the two units of `kubelet-node`.
+    // Only a package has the units of `kubelet-node`.
     let listing = |root: &str| {
-        work.run(&format!("cd {root} && find etc lib/ -type f ! -name 'kubelet-node-*.service' -printf '%p %m %u:%g ' -exec sha256sum {{}} ';' | sort"))
+        work.run(&format!("cd {root} && find etc lib/ -type f ! -name 'kubelet-node*' -printf '%p %m %u:%g ' -exec sha256sum {{}} ';' | sort"))
     };
     for tar in ["tar", "busybox tar"] {
         work.run(

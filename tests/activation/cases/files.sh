@@ -40,7 +40,7 @@ test_removal_puts_displaced_files_back() {
   holds /etc/theirs vendor
   holds /etc/alike alike
   absent $pod
-  absent /etc/systemd/system/multi-user.target.wants/kubelet-node-boot.service
+  absent /usr/share/kubelet-node/seen
 }
 test_the_runtime_leaves_a_removed_config_at_the_next_activation() {
   good 1 "$(staged one)"

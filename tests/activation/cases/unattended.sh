@@ -125,6 +125,20 @@ test_a_trial_is_not_adopted_by_the_next_package() {
   exits 1 activate
   runs 1
 }
+test_activate_judges_a_trial_anew_if_its_kubelet_is_down() {
+  on_trial 400
+  put /etc/kubernetes/kubelet-config.yaml broken
+  reboot_and_wait
+  exits 1 activate
+  runs 1
+}
+test_a_trial_that_is_judged_anew_stays_a_trial() {
+  on_trial 400
+  systemctl stop kubelet.service
+  exits 0 activate
+  runs 2
+  exits 5 status
+}
 test_rollback_ends_a_trial() { on_trial 100; exits 0 rollback; runs 1; exits 1 confirm 1.34.3-2; }
 test_no_trial_without_the_watcher() {
   good 1

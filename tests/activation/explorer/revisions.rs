@@ -6,6 +6,8 @@ use crate::package::Package;
 
 pub const APP_FILE: &str = "/etc/app.conf";
 pub const STATIC_POD: &str = "/etc/kubernetes/manifests/probe.yaml";
+/// What the kubelet of the first release's fixture runs with.
+pub const RELEASED_MAX_PODS: &str = "2";
 
 pub struct Revision {
     pub package: Package,

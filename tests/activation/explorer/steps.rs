@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 
 use fastrand::Rng;
 
-use super::revisions::{APP_FILE, STATIC_POD};
+use super::revisions::{APP_FILE, RELEASED_MAX_PODS, STATIC_POD};
 use super::{Edit, Node};
 use crate::machine::{CONFIG, RUNTIME_CONFIG, Signal};
 
@@ -186,6 +186,9 @@ impl Node<'_> {
                 found.ctime_nsec(),
             ))
         };
+        if installer == Installer::PackageManager && self.runs_tarball_unknown_to_first_release() {
+            self.command("installed", None)?;
+        }
         let before = pod(self);
         if installer == Installer::PackageManager {
             self.delete_files(Some(index));
@@ -203,6 +206,14 @@ impl Node<'_> {
             }
             _ => Ok(has_finished),
         }
+    }
+
+    /// Says whether this is the one case in which the docs ask for a command before an install.
+    fn runs_tarball_unknown_to_first_release(&self) -> bool {
+        let state = self.machine.read("/var/lib/kubelet-node/state");
+        let is_first_release = state.is_some_and(|text| !text.contains("phase="));
+        let max_pods = self.machine.truth().max_pods;
+        is_first_release && max_pods != RELEASED_MAX_PODS
     }
 
     /// Runs `kubelet-node`, and says whether it ran to its end.
