@@ -17,6 +17,10 @@ pub const HOST_WEIGHT: usize = 500_000;
 pub const EMBEDDING_DEPTH: usize = 8;
 /// All such texts of one file, once they are decoded.
 pub const EMBEDDED_BYTES: usize = 64 * MIB;
+pub const TOML_BYTES: usize = MIB;
+pub const TOML_DEPTH: usize = 32;
+/// The files that one containerd config reaches through `imports`.
+pub const IMPORTED_FILES: usize = 256;
 pub const EXTENDS_DEPTH: usize = 64;
 pub const HOSTS: usize = 200_000;
 /// The names, values and symbols within one template's tags.

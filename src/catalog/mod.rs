@@ -2,6 +2,8 @@
 
 mod announced;
 mod behaviour;
+#[allow(dead_code)]
+pub mod containerd;
 pub mod kubeadm;
 mod rows;
 pub mod table;

@@ -4,6 +4,8 @@
 //! calls are static, so a rule that spans components has typed access to each.
 
 pub mod action;
+#[allow(dead_code)]
+pub mod containerd;
 pub mod credentials;
 pub mod destinations;
 pub mod files;
@@ -16,6 +18,7 @@ pub mod renderer;
 pub mod runtime;
 mod variables;
 
+use self::containerd::Containerd;
 use self::credentials::Credentials;
 use self::kubeadm::handover::Handover;
 use self::kubelet::config::Config;
@@ -53,6 +56,8 @@ pub fn render(
 pub struct NodeState {
     pub kubelet: Installed,
     pub kubeadm: kubeadm::Documents,
+    /// Absent where the node has none of its files.
+    pub containerd: Option<Containerd>,
 }
 
 impl NodeState {
@@ -62,6 +67,7 @@ impl NodeState {
         Self {
             kubelet: installed::assemble(files, handover, version, findings),
             kubeadm,
+            containerd: files.containerd(),
         }
     }
 
@@ -70,12 +76,17 @@ impl NodeState {
         Self {
             kubelet: Installed::of_config(config),
             kubeadm: kubeadm::Documents::default(),
+            containerd: None,
         }
     }
 
     /// Applies every rule that a node's files alone can break.
     pub fn check(&self, context: NodeContext, findings: &mut Vec<Finding>) {
-        let Self { kubelet, kubeadm } = self;
+        let Self {
+            kubelet,
+            kubeadm,
+            containerd: _,
+        } = self;
         rules::check_node(kubelet, context, findings);
         kubeadm.check(kubelet, findings);
     }

@@ -2,4 +2,6 @@
 
 pub mod go;
 pub mod systemd;
+#[allow(dead_code, unused_imports)]
+pub mod toml;
 pub mod yaml;

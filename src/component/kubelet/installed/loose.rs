@@ -7,6 +7,7 @@ use super::classify::{self, ConfigFile, Form, Syntax};
 use super::{CONFIG_NOT_READ, Files, TlsFiles};
 use super::{EnvironmentFiles, foreign};
 use crate::base::source::Source;
+use crate::component::containerd::Containerd;
 use crate::component::kubeadm::{self, Standing, document};
 use crate::component::kubelet::config::Config;
 use crate::component::kubelet::credential_providers::{self, CONFIG_FLAG, ProviderFile, Providers};
@@ -214,6 +215,10 @@ impl Files for LooseFiles {
             standing: Standing::Given,
             discovery: self.kubeconfigs.clone(),
         }
+    }
+
+    fn containerd(&self) -> Option<Containerd> {
+        None
     }
 
     fn slices(&self) -> Vec<String> {

@@ -20,6 +20,7 @@ use super::kubeconfig::Kubeconfig;
 use crate::base::source::Source;
 use crate::catalog::Catalog;
 use crate::catalog::version::Version;
+use crate::component::containerd::Containerd;
 use crate::component::kubeadm::{self, handover::Handover};
 use crate::diagnostic::{Finding, quoted, rules};
 use crate::syntax::systemd::env_file;
@@ -56,6 +57,7 @@ pub trait Files {
     fn tls_files(&self, config: &Config) -> TlsFiles;
     fn slices(&self) -> Vec<String>;
     fn kubeadm(&self) -> kubeadm::Found;
+    fn containerd(&self) -> Option<Containerd>;
 }
 
 pub type TlsFiles = BTreeMap<&'static str, Arc<Source>>;

@@ -10,6 +10,7 @@ use super::classify::{self, ConfigFile};
 use super::{Files, TlsFiles};
 use crate::base::secret::Secrecy::{Private, Secret, SomeValues};
 use crate::base::source::Source;
+use crate::component::containerd::{self, Containerd};
 use crate::component::kubeadm::{Found, Standing, layout as kubeadm};
 use crate::component::kubelet::KIND;
 use crate::component::kubelet::config::Config;
@@ -81,10 +82,14 @@ impl<'a> RootedFiles<'a> {
     }
 
     fn main_unit_path(&self) -> Option<String> {
+        self.unit_path(SERVICE)
+    }
+
+    fn unit_path(&self, unit: &str) -> Option<String> {
         let mut paths = self
             .unit_folders
             .iter()
-            .map(|folder| format!("{folder}/{SERVICE}"));
+            .map(|folder| format!("{folder}/{unit}"));
         paths.find(|path| self.root.exists(path))
     }
 
@@ -298,6 +303,15 @@ impl Files for RootedFiles<'_> {
         .into_iter()
         .filter_map(read)
         .collect()
+    }
+
+    fn containerd(&self) -> Option<Containerd> {
+        let unit = containerd::unit::SERVICE;
+        containerd::rooted::read(
+            self.root,
+            self.unit_path(unit),
+            &self.drop_in_paths(&[unit]),
+        )
     }
 
     fn slices(&self) -> Vec<String> {

@@ -1,0 +1,132 @@
+//! containerd's service: the file that it is told to read, its flags and its environment.
+
+use std::sync::Arc;
+
+use super::config::Setting;
+use crate::base::source::{Source, Spanned};
+use crate::catalog::containerd::Version;
+use crate::diagnostic::Finding;
+use crate::syntax::systemd::service::{self, Environment};
+use crate::syntax::systemd::unit::{self, Directive};
+use crate::syntax::systemd::{UNKNOWN, env_file};
+use crate::syntax::toml::Path;
+
+pub const SERVICE: &str = "containerd.service";
+/// The key of `[Unit]` in which a rendered drop-in says which containerd its files are for.
+/// systemd ignores keys that start with `X-`.
+pub const VERSION_KEY: &str = "X-ContainerdVersion";
+
+/// The flags that beat the file, with their short forms (`applyFlags` in cmd/containerd/command/main.go).
+const SETTING_FLAGS: [(&[&str], &str); 4] = [
+    (&["root"], "root"),
+    (&["state"], "state"),
+    (&["address", "a"], "grpc.address"),
+    (&["log-level", "l"], "debug.level"),
+];
+
+#[derive(Default)]
+pub struct Unit {
+    /// Whether the unit itself is there, and not only drop-ins for it.
+    pub is_whole: bool,
+    pub directives: Vec<Directive>,
+    pub environment: Environment,
+    pub environment_paths: Vec<String>,
+    /// What follows the program.
+    arguments: Vec<Spanned<String>>,
+    /// What systemd would refuse in its command.
+    pub faults: Vec<Finding>,
+}
+
+impl Unit {
+    /// `read` gives the file that an `EnvironmentFile=` names.
+    pub fn read(
+        main: Option<Arc<Source>>,
+        drop_ins: Vec<Arc<Source>>,
+        read: impl Fn(&str) -> Option<Arc<Source>>,
+    ) -> Self {
+        // Faults of a unit's lines are found where every unit is parsed.
+        let mut elsewhere = Vec::new();
+        let sources = main.iter().chain(&drop_ins);
+        let directives: Vec<Directive> = sources
+            .flat_map(|source| unit::parse(source, &mut elsewhere))
+            .collect();
+        let named = service::since_reset(&directives, "EnvironmentFile").into_iter();
+        let environment_paths: Vec<String> = named
+            .map(|file| file.value.trim_start_matches('-').to_owned())
+            .collect();
+        let files = environment_paths.iter().filter_map(|path| read(path));
+        let variables = files
+            .flat_map(|source| env_file::parse(&source, &mut elsewhere))
+            .collect();
+        let environment = service::environment(&directives, variables, &mut elsewhere);
+
+        let mut faults = Vec::new();
+        let words = match service::exec_start(&directives, &mut faults) {
+            Some(exec) => service::expand(exec, &environment, main.is_some(), &mut elsewhere).words,
+            None => Vec::new(),
+        };
+        Self {
+            is_whole: main.is_some(),
+            arguments: words.into_iter().skip(1).collect(),
+            directives,
+            environment,
+            environment_paths,
+            faults,
+        }
+    }
+
+    /// Gives the last value of a flag. Go takes one dash or two, and `=` or a space.
+    fn flag(&self, spellings: &[&str]) -> Option<Spanned<String>> {
+        let mut found = None;
+        let mut words = self.arguments.iter();
+        while let Some(word) = words.next() {
+            let Some(flag) = word.value.strip_prefix('-') else {
+                continue;
+            };
+            let flag = flag.strip_prefix('-').unwrap_or(flag);
+            match flag.split_once('=') {
+                Some((name, value)) if spellings.contains(&name) => {
+                    found = Some(Spanned::new(value.to_owned(), &word.span));
+                }
+                None if spellings.contains(&flag) => found = words.next().cloned(),
+                _ => {}
+            }
+        }
+        found
+    }
+
+    pub fn config_flag(&self) -> Option<Spanned<String>> {
+        self.flag(&["config", "c"])
+    }
+
+    /// Lists what the flags set, by the settings' names.
+    pub fn settings(&self) -> Vec<(Path, Setting)> {
+        let mut settings = Vec::new();
+        for (spellings, name) in SETTING_FLAGS {
+            if let Some(Spanned { value, span }) = self.flag(spellings)
+                && !value.is_empty()
+                && !value.contains(UNKNOWN)
+            {
+                settings.push((
+                    Path::parse(name),
+                    Setting {
+                        value: value.into(),
+                        span: Some(span),
+                    },
+                ));
+            }
+        }
+        settings
+    }
+
+    pub fn stated_version(&self) -> Option<Spanned<Version>> {
+        let stated = self
+            .directives
+            .iter()
+            .rfind(|line| line.is("Unit", VERSION_KEY))?;
+        Some(Spanned::new(
+            Version::supported(&stated.value).ok()?,
+            &stated.span,
+        ))
+    }
+}
