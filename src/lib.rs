@@ -24,6 +24,7 @@ mod output;
 mod package;
 mod pki;
 mod profile;
+mod remote;
 mod rulebook;
 mod syntax;
 mod template;

@@ -43,6 +43,8 @@ pub const COMMAND_LINE_BYTES: usize = 2 * MIB;
 /// Everything that one package or download unpacks to.
 pub const UNPACKED_BYTES: u64 = 1024 * MIB as u64;
 pub const ARCHIVE_ENTRIES: usize = 10_000;
+/// All that one node sends of its files, or one answer of `kubectl`.
+pub const ANSWER_BYTES: usize = 64 * MIB;
 
 /// Spells a limit for a message, as in "16 MiB".
 pub fn mebibytes(bytes: impl TryInto<u64>) -> String {

@@ -3,6 +3,7 @@
 use anyhow::bail;
 
 use super::fleet::SelectionArguments;
+use super::remote::SshArguments;
 use super::{Status, console};
 use crate::base::ambient::Ambient;
 use crate::catalog::version::Version;
@@ -23,7 +24,7 @@ enum Format {
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Profiles, git:REV[:PATH], a rendered tree, a package or a folder of them, or a config or configz file
+    /// Profiles, git:REV[:PATH], a rendered tree, a package or a folder of them, a config or configz file, or the running node ssh:HOST
     #[arg(default_value = DEFAULT_PATH)]
     old: String,
     /// As OLD. Leave it out to compare OLD with itself under --to or --set
@@ -36,6 +37,8 @@ pub struct Arguments {
     to: Option<Version>,
     #[command(flatten)]
     selection: SelectionArguments,
+    #[command(flatten)]
+    ssh: SshArguments,
     /// How to print the changes
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     output_format: Format,
@@ -48,6 +51,7 @@ pub fn run(arguments: Arguments, ambient: Ambient) -> anyhow::Result<Status> {
         from: arguments.from,
         to: arguments.to,
         selection: arguments.selection.into(),
+        ssh: arguments.ssh.into(),
         wants_patch: arguments.output_format == Format::Unified,
     };
     let outcome = diff::run(&options, ambient)?;

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::remote::SshArguments;
 use super::{Status, console};
 use crate::base::ambient::Ambient;
 use crate::catalog::version::Version;
@@ -11,14 +12,14 @@ use crate::fleet::DEFAULT_PATH;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// One node's files, as for `lint`; or a folder with one root, folder of files or configz dump per host
+    /// One node's files, as for `lint`; or a folder with one root, folder of files or configz dump per host; or running nodes, each as ssh:HOST
     #[arg(
         value_name = "FILE",
         required_unless_present = "root",
         conflicts_with = "root"
     )]
     files: Vec<PathBuf>,
-    /// Find the files under this copy or mount of a node's file system
+    /// Find the files under this copy or mount of a node's file system, or on the running node ssh:HOST
     #[arg(long, value_name = "DIR")]
     root: Option<PathBuf>,
     /// The host's name. Leave it out for a folder of several hosts
@@ -30,6 +31,8 @@ pub struct Arguments {
     /// The folder to write the profiles to
     #[arg(short, long, value_name = "DIR", default_value = DEFAULT_PATH)]
     output: PathBuf,
+    #[command(flatten)]
+    ssh: SshArguments,
 }
 
 pub fn run(arguments: Arguments, ambient: Ambient) -> anyhow::Result<Status> {
@@ -39,6 +42,7 @@ pub fn run(arguments: Arguments, ambient: Ambient) -> anyhow::Result<Status> {
         host: arguments.host,
         version: arguments.kubernetes_version,
         output: arguments.output,
+        ssh: arguments.ssh.into(),
     };
     let outcome = import::run(&options, ambient)?;
     let Some(done) = outcome.result else {

@@ -6,6 +6,7 @@ use anyhow::ensure;
 
 use super::Status;
 use super::judging::Judging;
+use super::remote::SshArguments;
 use crate::base::ambient::Ambient;
 use crate::catalog::version::Version;
 use crate::lint::{self, Options, Target};
@@ -20,7 +21,7 @@ pub struct Arguments {
         conflicts_with = "root"
     )]
     files: Vec<PathBuf>,
-    /// Find the files under this copy or mount of a node's file system
+    /// Find the files under this copy or mount of a node's file system, or on the running node ssh:HOST
     #[arg(long, value_name = "DIR")]
     root: Option<PathBuf>,
     /// The kubelet's version, where no document states it
@@ -33,6 +34,8 @@ pub struct Arguments {
     #[arg(long, value_name = "RULE[=REASON]")]
     allow: Vec<String>,
     #[command(flatten)]
+    ssh: SshArguments,
+    #[command(flatten)]
     judging: Judging,
 }
 
@@ -42,6 +45,7 @@ pub fn run(arguments: Arguments, ambient: Ambient) -> anyhow::Result<Status> {
             Some(root) => Target::Root(root),
             None => Target::Paths(arguments.files),
         },
+        ssh: arguments.ssh.into(),
         version: arguments.kubernetes_version,
         cgroup_version: match arguments.cgroup_version {
             1 => CgroupVersion::V1,

@@ -16,6 +16,7 @@ mod lint;
 mod pki;
 mod progress;
 mod reference;
+mod remote;
 mod render;
 
 use std::ffi::OsString;

@@ -19,8 +19,9 @@ use crate::diagnostic::{Finding, Level, Report, Tag, quoted};
 use crate::import::factor::{self, Text};
 use crate::import::{self, Imported};
 use crate::input::read::{self, OpenRoot};
-use crate::input::{Holder, Input, Node};
+use crate::input::{Holder, Input, Node, live};
 use crate::profile::{discover, host_names};
+use crate::remote::ssh::Ssh;
 use crate::tree::workspace::Disk;
 
 pub struct Options {
@@ -31,6 +32,7 @@ pub struct Options {
     pub host: Option<String>,
     pub version: Version,
     pub output: PathBuf,
+    pub ssh: Ssh,
 }
 
 pub struct Done {
@@ -97,7 +99,11 @@ impl Options {
             (None, [only]) if only.is_dir() => Some(only),
             (None, _) => None,
         };
+        let paths = Vec::from_iter(self.root.iter().chain(&self.files));
+        let is_live = paths.iter().any(|path| live::is_live(path));
         let mut input = match (&self.host, folder) {
+            (Some(_), _) if is_live && paths.len() > 1 => bail!("--host names only one node"),
+            _ if is_live => Input::of_live_nodes(&self.ssh, &paths)?,
             (Some(_), Some(root)) if self.root.is_some() => Input::of_root(&Disk, root)?,
             (Some(host), Some(folder)) => Input::of_one_node(&Disk, folder, host)?,
             (Some(_), None) => Input::of_files(&Disk, &self.files)?,
@@ -111,7 +117,7 @@ impl Options {
                 .map(|node| (host.as_str().into(), node))
                 .collect();
         } else {
-            ensure!(!input.is_single, NEEDS_HOST);
+            ensure!(is_live || !input.is_single, NEEDS_HOST);
         }
         for host in input.nodes.keys() {
             let names = host_names::expand(host).map_err(anyhow::Error::msg)?;
@@ -146,6 +152,9 @@ fn import_node(
             let open = root.insert(OpenRoot::new(&Disk, folder, record.as_ref()));
             open.state(version, &mut findings)?
         }
+        Holder::Live(node) => root
+            .insert(node.open(version)?)
+            .state(version, &mut findings)?,
         Holder::Files(files) if files.is_empty() => bail!("the folder of {host} holds no files"),
         Holder::Files(files) => read::loose(files, version, &mut findings),
         Holder::Profile(_) | Holder::Package(_) | Holder::Fragment(_) => {

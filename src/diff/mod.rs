@@ -37,6 +37,7 @@ use crate::fleet::checks::FleetChecks;
 use crate::fleet::selection::Selection;
 use crate::input::place::Place;
 use crate::profile::overrides;
+use crate::remote::ssh::Ssh;
 use crate::syntax::yaml::Tree;
 
 pub struct Options {
@@ -47,6 +48,7 @@ pub struct Options {
     pub from: Option<Version>,
     pub to: Option<Version>,
     pub selection: Selection,
+    pub ssh: Ssh,
     /// Whether the plain difference of the files is wanted too.
     pub wants_patch: bool,
 }
@@ -83,8 +85,12 @@ pub fn run(options: &Options, ambient: Ambient) -> anyhow::Result<Outcome> {
     let common = common.transpose().map_err(anyhow::Error::msg)?;
 
     let (old_place, new_place) = (Place::parse(old, new)?, Place::parse(new, old)?);
-    let open_new = || (old != new).then(|| new_place.open()).transpose();
-    let (old_input, new_input) = rayon::join(|| old_place.open(), open_new);
+    let open_new = || {
+        (old != new)
+            .then(|| new_place.open(&options.ssh))
+            .transpose()
+    };
+    let (old_input, new_input) = rayon::join(|| old_place.open(&options.ssh), open_new);
     let (old_input, new_input) = (old_input?, new_input?);
     let old_layers = options.layers(&old_selection, "--from", from.as_ref())?;
     let new_layers = options.layers(selection, "--to", to.as_ref())?;

@@ -48,13 +48,27 @@ pub fn read_both(pair: &Pair, old: &Side, new: &Side) -> anyhow::Result<[Reading
     let (old_node, new_node) = (old.node(pair.old.as_ref()), new.node(pair.new.as_ref()));
     let version_of = |reading: &Reading| Some(reading.snapshot.as_ref()?.config().version.clone());
     // A profile's version is known only once it has been read.
-    if new_node.is_some_and(is_profile) {
-        let after = new.read(new_node, None)?;
+    if new_node.is_some_and(is_profile) || old_node.is_some_and(is_live) {
+        let after = new.read(new_node, old_node.and_then(|node| old.own_version(node)))?;
+        ask_for_files_of(&after, old_node);
         Ok([old.read(old_node, version_of(&after))?, after])
     } else {
         let before = old.read(old_node, new_node.and_then(|node| new.own_version(node)))?;
+        ask_for_files_of(&before, new_node);
         let after = new.read(new_node, version_of(&before))?;
         Ok([before, after])
+    }
+}
+
+fn is_live(node: &Node) -> bool {
+    matches!(node.holder, Holder::Live(_))
+}
+
+/// A running node sends only the files that it is asked for, so it is asked for the other side's.
+fn ask_for_files_of(other: &Reading, node: Option<&Node>) {
+    let files = other.snapshot.as_ref().and_then(|side| side.files.as_ref());
+    if let (Some(files), Some(Holder::Live(node))) = (files, node.map(|node| &node.holder)) {
+        node.ask_for(files);
     }
 }
 
@@ -134,6 +148,14 @@ impl<'a> Side<'a> {
                     Provenance::TrackedTree
                 };
                 Some(Snapshot::new(provenance, node.state, Some(node.bundle)))
+            }
+            Holder::Live(node) => {
+                let node = node.whole(&version, &mut findings)?;
+                Some(Snapshot::new(
+                    Provenance::Tree,
+                    node.state,
+                    Some(node.bundle),
+                ))
             }
             Holder::Package(path) => {
                 let package = read::unpack(path)

@@ -2,6 +2,7 @@
 
 mod folder;
 mod fragments;
+pub mod live;
 pub mod place;
 pub mod read;
 mod search;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 use anyhow::{Context, bail, ensure};
 use indexmap::IndexMap;
 
+use self::live::LiveNode;
 use crate::base::limits;
 use crate::base::source::Source;
 use crate::catalog::version::Version;
@@ -57,6 +59,8 @@ pub enum Holder {
         folder: PathBuf,
         record: Option<Rendered>,
     },
+    /// A running node, whose files are fetched as they are read.
+    Live(Box<LiveNode>),
     Package(PathBuf),
     /// Files whose places on the node are not known.
     Files(Vec<LooseFile>),

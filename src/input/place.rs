@@ -1,11 +1,12 @@
-//! A path on disk, or one in a git revision, written `git:REV[:PATH]`.
+//! A path on disk, one in a git revision, written `git:REV[:PATH]`, or a running node.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 
-use super::Input;
+use super::{Input, live};
 use crate::fleet::DEFAULT_PATH;
+use crate::remote::ssh::Ssh;
 use crate::tree::git::Revision;
 use crate::tree::workspace::{Disk, Workspace};
 
@@ -72,7 +73,10 @@ impl Place {
         }
     }
 
-    pub fn open(&self) -> anyhow::Result<Input<'_>> {
+    pub fn open(&self, ssh: &Ssh) -> anyhow::Result<Input<'_>> {
+        if self.revision.is_none() && live::is_live(&self.path) {
+            return Input::of_live_nodes(ssh, &[&self.path]);
+        }
         if self.is_absent {
             return Ok(Input::empty(self.workspace()));
         }
@@ -84,6 +88,9 @@ impl Place {
 /// profiles that made it.
 fn could_be_tracked(revision: &Revision, path: &str) -> bool {
     let path = Path::new(path);
+    if live::is_live(path) {
+        return false;
+    }
     let is_profile = path
         .strip_prefix(".")
         .unwrap_or(path)

@@ -80,6 +80,11 @@ impl<'a> OpenRoot<'a> {
         }
     }
 
+    /// Gives the manifest of the package that is installed there.
+    pub fn manifest(&self) -> Option<&Manifest> {
+        self.manifest.as_ref()
+    }
+
     pub fn files(&self) -> RootedFiles<'_> {
         RootedFiles::new(&self.root)
     }

@@ -60,7 +60,7 @@ pub fn of_many(input: &Input) -> String {
     };
     let counts = [
         (
-            count(|holder| matches!(holder, Holder::Root { .. })),
+            count(|holder| matches!(holder, Holder::Root { .. } | Holder::Live(_))),
             "node root",
         ),
         (

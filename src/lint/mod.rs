@@ -11,6 +11,7 @@ use time::Date;
 use crate::base::source::{Source, Spanned};
 use crate::catalog;
 use crate::catalog::version::Version;
+use crate::component::NodeState;
 use crate::component::kubelet::decode::BEYOND_CATALOG;
 use crate::component::kubelet::installed::NOT_READ;
 use crate::component::kubelet::rules::{NodeContext, cis};
@@ -18,21 +19,23 @@ use crate::component::kubelet::support;
 use crate::diagnostic::waiver::{Waiver, Waivers};
 use crate::diagnostic::{Finding, Report, counted};
 use crate::input::read::{self, OpenRoot};
-use crate::input::{Holder, Input, Node};
+use crate::input::{Holder, Input, Node, live};
 use crate::profile::discover::UNREADABLE_FILE;
 use crate::profile::keys::kubelet::CgroupVersion;
+use crate::remote::ssh::Ssh;
 use crate::rulebook;
 use crate::tree::workspace::Disk;
 
 pub enum Target {
     /// The files of one node, and folders to search for more.
     Paths(Vec<PathBuf>),
-    /// A copy or mount of a node's file system.
+    /// A copy or mount of a node's file system, or a running node.
     Root(PathBuf),
 }
 
 pub struct Options {
     pub target: Target,
+    pub ssh: Ssh,
     /// For the files that state none.
     pub version: Option<Version>,
     pub cgroup_version: CgroupVersion,
@@ -57,6 +60,10 @@ pub struct Outcome {
 pub fn run(options: &Options) -> anyhow::Result<Outcome> {
     let mut waivers = waivers(&options.allow)?;
     let input = match &options.target {
+        Target::Paths(paths) if paths.iter().any(|path| live::is_live(path)) => {
+            Input::of_live_nodes(&options.ssh, paths)?
+        }
+        Target::Root(root) if live::is_live(root) => Input::of_live_nodes(&options.ssh, &[root])?,
         Target::Paths(paths) => Input::of_files_and_folders(&Disk, paths)?,
         Target::Root(root) => Input::of_root(&Disk, root)?,
     }
@@ -128,7 +135,11 @@ fn beyond_catalog(version: &Version) -> Option<Finding> {
 
 fn subject(target: &Target, input: &Input, versions: &IndexSet<Version>) -> String {
     let mut subject = match target {
-        Target::Paths(paths) if paths.iter().any(|path| path.is_dir()) => {
+        Target::Paths(paths)
+            if paths
+                .iter()
+                .any(|path| path.is_dir() || live::is_live(path)) =>
+        {
             let names: Vec<String> = paths
                 .iter()
                 .map(|path| path.display().to_string())
@@ -185,13 +196,9 @@ fn judge(
         Holder::Files(files) => read::loose(files, version, findings),
         Holder::Root { folder, record } => {
             let root = OpenRoot::new(&Disk, folder, record.as_ref());
-            let state = root.state(version, findings)?;
-            // Only under a root are modes the node's own.
-            if options.checks_cis {
-                cis::check_modes(&state.kubelet.config, &root.files(), findings);
-            }
-            state
+            read_root(&root, version, options, findings)?
         }
+        Holder::Live(node) => read_root(&node.open(version)?, version, options, findings)?,
         Holder::Profile(_) | Holder::Package(_) => bail!("lint reads a node's files"),
     };
     state.check(context, findings);
@@ -199,6 +206,20 @@ fn judge(
         cis::check(&state.kubelet.config, findings);
     }
     Ok(Some(extent::of_node(&state.kubelet)))
+}
+
+fn read_root(
+    root: &OpenRoot,
+    version: &Version,
+    options: &Options,
+    findings: &mut Vec<Finding>,
+) -> anyhow::Result<NodeState> {
+    let state = root.state(version, findings)?;
+    // Only under a root are modes the node's own.
+    if options.checks_cis {
+        cis::check_modes(&state.kubelet.config, &root.files(), findings);
+    }
+    Ok(state)
 }
 
 fn waivers(allow: &[String]) -> anyhow::Result<Waivers> {

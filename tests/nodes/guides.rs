@@ -30,7 +30,9 @@ fn follow(guide: &str, sandbox: &Sandbox) {
             .lines()
             .map(|line| line.trim().trim_end_matches('…'))
             .filter(|line| !line.is_empty());
-        lines.fold(sandbox.shell(command).exits(status), |run, line| {
+        let stand_ins = repository("tests/stand-ins");
+        let script = format!("PATH='{}':$PATH; {command}", stand_ins.display());
+        lines.fold(sandbox.shell(&script).exits(status), |run, line| {
             run.says(line)
         });
     }

@@ -8,6 +8,7 @@ mod kubeadm;
 mod kubeadm_verdicts;
 mod kubeconfigs;
 mod lint;
+mod live;
 mod properties;
 mod providers;
 #[allow(dead_code)]

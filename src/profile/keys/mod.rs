@@ -31,6 +31,7 @@ use super::slot::{Defaulted, Mapped, Optional};
 use crate::base::arch::{ARCHES, Arch};
 use crate::base::source::Spanned;
 use crate::catalog::version::Version;
+use crate::remote::ssh::Destination;
 use crate::syntax::yaml::Tree;
 
 pub type Addresses = Vec<Spanned<Written<IpAddr>>>;
@@ -124,6 +125,9 @@ keys! {
         "binaries" binaries: Defaulted<Binaries> = section::<Binaries>(),
         /// The host's package
         "package" package: Defaulted<Package> = section::<Package>(),
+        /// Where `status` and `rollout` reach the host: `HOST`, `USER@HOST` or `ssh://USER@HOST:PORT`
+        "ssh" ssh: Optional<Destination> =
+            optional(Scalar("ssh destination", Destination::parse)).otherwise("the host's name"),
         /// Waivers: the name of a rule, and the reason
         "allow" allow: Optional<Vec<Named<String>>> = optional(Map { keys: ANY_NAME, values: LINE }),
     }

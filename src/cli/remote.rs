@@ -1,0 +1,28 @@
+//! The option that every command which reaches nodes shares.
+
+use crate::remote::program::Program;
+use crate::remote::ssh::Ssh;
+
+#[derive(clap::Args)]
+pub struct SshArguments {
+    /// Reach nodes with `COMMAND DESTINATION REMOTE-COMMAND` instead of ssh
+    #[arg(long, value_name = "COMMAND", env = "NODEPACK_SSH", hide_env_values = true, value_parser = client)]
+    ssh: Option<Client>,
+}
+
+/// An empty variable stands for none.
+#[derive(Clone)]
+struct Client(Option<Program>);
+
+fn client(command: &str) -> Result<Client, String> {
+    if command.is_empty() {
+        return Ok(Client(None));
+    }
+    Ok(Client(Some(Program::parse(command)?)))
+}
+
+impl From<SshArguments> for Ssh {
+    fn from(arguments: SshArguments) -> Self {
+        Self::new(arguments.ssh.and_then(|client| client.0))
+    }
+}
