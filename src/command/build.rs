@@ -177,7 +177,7 @@ fn packer(
     binaries: &Binaries,
 ) -> anyhow::Result<Packer> {
     let mut shared = Vec::new();
-    if jobs.iter().any(|job| job.format.reuses_compression()) {
+    if jobs.iter().any(|job| !job.format.is_first_boot()) {
         let of_hosts = hosts.iter().flat_map(|host| host.files().files.values());
         let programs = binaries
             .values()

@@ -16,7 +16,7 @@ const BLOCK: u64 = 512;
 /// Two of these end an archive.
 const EMPTY_BLOCK: [u8; BLOCK as usize] = [0; BLOCK as usize];
 /// Below this, a piece of its own saves nothing.
-const WORTH_REUSING: u64 = 2048;
+const WORTH_REUSING: u64 = 256;
 
 struct Reusable {
     piece: Piece,
@@ -73,6 +73,15 @@ impl Precompressed {
         self.0.get(content.sha256())
     }
 
+    /// Adds content to a stream, in its compressed form if that is at hand.
+    pub fn append<'a>(&'a self, content: &Content, joiner: &mut Joiner<'a>) -> io::Result<()> {
+        match self.get(content) {
+            Some(reusable) => joiner.reuse(&reusable.piece)?,
+            None => joiner.append(&content.read_all()?),
+        }
+        Ok(())
+    }
+
     pub fn md5(&self, content: &Content) -> io::Result<[u8; 16]> {
         match self.get(content) {
             Some(reusable) => Ok(reusable.md5),
@@ -118,10 +127,7 @@ impl<'a> Archive<'a> {
 
     pub fn file(&mut self, name: &str, mode: u32, content: &Content) -> io::Result<()> {
         self.header(name, EntryType::Regular, mode, content.size())?;
-        match self.precompressed.get(content) {
-            Some(reusable) => self.joiner.reuse(&reusable.piece)?,
-            None => self.joiner.append(&content.read_all()?),
-        }
+        self.precompressed.append(content, &mut self.joiner)?;
         self.pad(content.size());
         Ok(())
     }

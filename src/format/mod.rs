@@ -12,6 +12,7 @@ pub mod read;
 pub mod relation;
 pub mod rpm;
 mod rpm_headers;
+mod rpm_payload;
 pub mod signer;
 pub mod tar_entries;
 
@@ -76,14 +77,6 @@ impl Format {
         match self {
             Self::Tar | Self::Deb | Self::Rpm => false,
             Self::CloudInit | Self::Ignition => true,
-        }
-    }
-
-    /// Says whether it gains from the content that [`Packer::new`] compresses beforehand.
-    pub fn reuses_compression(self) -> bool {
-        match self {
-            Self::Tar | Self::Deb => true,
-            Self::Rpm | Self::CloudInit | Self::Ignition => false,
         }
     }
 }
@@ -168,7 +161,7 @@ pub struct Packer {
 }
 
 impl Packer {
-    /// Compresses each of `shared` once, for all the tarballs and DEBs that will hold it.
+    /// Compresses each of `shared` once, for all the packages that will hold it.
     pub fn new(
         time: u32,
         shared: impl IntoIterator<Item = Arc<Content>>,
@@ -191,11 +184,13 @@ impl Packer {
                 deb::write(package, control, self.time, &self.precompressed, out)?;
             }
             Setup::Rpm(scriptlets) => {
-                let mut built = rpm::build(package, scriptlets, self.time)?;
+                let mut built = rpm::hollow(package, scriptlets, self.time)?;
+                let payload = rpm_payload::fill(&mut built.metadata, bundle, &self.precompressed)?;
                 if let Some(signer) = &self.signer {
                     signer.sign(&mut built, self.time)?;
                 }
-                built.write(&mut out)?;
+                built.metadata.write(&mut out)?;
+                payload.write_to(out)?;
             }
             Setup::CloudInit(startup) => {
                 out.write_all(cloud_init::render(bundle, startup)?.as_bytes())?;

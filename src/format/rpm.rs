@@ -1,7 +1,5 @@
 //! The RPM format, in version 4 so that Enterprise Linux 8 reads it.
 
-use std::sync::Mutex;
-
 use rpm::{
     BuildConfig, CompressionWithLevel, Dependency, DependencyFlags, FileOptions, PackageBuilder,
     Scriptlet,
@@ -19,22 +17,16 @@ pub struct Scriptlets {
     pub posttrans: Option<&'static str>,
 }
 
-pub(super) fn build(
+/// Builds the package with every file empty, for `rpm_payload` to fill.
+pub(super) fn hollow(
     package: &Package,
     scriptlets: &Scriptlets,
     time: u32,
 ) -> anyhow::Result<rpm::Package> {
-    // The builder holds a payload several times over, so large ones take turns.
-    static LARGE: Mutex<()> = Mutex::new(());
-    let mut files = package.bundle.files.values();
-    let is_large = files.any(|file| file.content.in_memory().is_none());
-    let _turn = is_large.then(|| LARGE.lock());
-
-    let level = if is_large { 2 } else { 6 };
     let config = BuildConfig::v4()
         .source_date(time)
         .reserved_space(None)
-        .compression(CompressionWithLevel::Gzip(level));
+        .compression(CompressionWithLevel::None);
     let mut builder = PackageBuilder::new(
         &package.name,
         &package.version,
@@ -72,7 +64,7 @@ fn add_files(builder: &mut PackageBuilder, package: &Package) -> anyhow::Result<
             // rpmbuild marks everything in this folder so, for `--excludedocs`.
             options = options.doc();
         }
-        builder.with_file_contents(file.content.read_all()?, options)?;
+        builder.with_file_contents(Vec::new(), options)?;
     }
     for folder in &package.folders {
         builder.with_dir_entry(FileOptions::dir(*folder).permissions(0o755))?;
