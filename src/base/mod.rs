@@ -10,6 +10,7 @@ pub mod limits;
 pub mod lookalike;
 pub mod names;
 pub mod quantity;
+pub mod recent;
 pub mod secret;
 pub mod source;
 pub mod suggest;

@@ -104,7 +104,26 @@ fn any_of(alternatives: &[&str]) -> Regex {
     Regex::new(&alternatives.join("|")).expect("the patterns are valid")
 }
 
-fn found_by(pattern: &Regex, text: &str) -> Vec<Range<usize>> {
+/// Every pattern needs one of these words, in some letter case, or a bootstrap token's shape.
+/// Looking for them is a hundred times faster, and this runs for every setting of every host.
+fn may_match(text: &str) -> bool {
+    const WORDS: [&str; 11] = [
+        "@", "token", "pass", "secret", "key", "sig", "bearer", "basic", "header", "-u", "auth",
+    ];
+    let lower = text.to_ascii_lowercase();
+    // `auth` counts only with a quoted value, unlike `--authorization-mode`.
+    let counts = |word: &&str| lower.contains(word) && (*word != "auth" || text.contains('"'));
+    let has_token_shape = |(dot, _)| {
+        let around = text.get(usize::saturating_sub(dot, 6)..dot + 17);
+        around.is_some_and(is_bootstrap_token)
+    };
+    WORDS.iter().any(counts) || text.match_indices('.').any(has_token_shape)
+}
+
+fn found_by(pattern: &LazyLock<Regex>, text: &str) -> Vec<Range<usize>> {
+    if !may_match(text) {
+        return Vec::new();
+    }
     pattern
         .captures_iter(text)
         .filter_map(|captures| captures.iter().skip(1).flatten().next())
@@ -125,13 +144,13 @@ pub fn is_in_value(name: &str, value: &str) -> bool {
     if is_secret_name(name) {
         return !is_about_a_secret(value);
     }
-    // This runs for every setting of every host, so the patterns are tried only where they can match.
-    let may_match = value.contains(['@', '=', ' ', '\n'])
+    // A single word that assigns nothing is a secret only by its shape.
+    let is_candidate = value.contains(['@', '=', ' ', '\n'])
         || value.contains("\":")
         || value
             .split(|c: char| !c.is_ascii_alphanumeric() && c != '.')
             .any(is_bootstrap_token);
-    may_match && shown(name, value) != value
+    is_candidate && shown(name, value) != value
 }
 
 /// Says whether this is six and sixteen lower-case letters or digits, joined by a dot.
@@ -364,6 +383,55 @@ mod tests {
         ] {
             assert_eq!(redact(text), text);
         }
+    }
+
+    #[test]
+    fn the_quick_test_passes_over_nothing_that_a_pattern_finds() {
+        const PIECES: &[&str] = &[
+            "-----BEGIN EC PRIVATE KEY-----",
+            "abcdef.0123456789abcdef",
+            "://",
+            "me:pw",
+            "@",
+            "_PROXY",
+            "?Sig=",
+            "&x-amz-signature=",
+            "Bearer ",
+            "Basic ",
+            "--manifest-url-header",
+            "auth",
+            "URLHeader",
+            "Token",
+            "PASSWD",
+            "_pass",
+            "Secret",
+            "api_key",
+            " -u ",
+            " --user=",
+            "--",
+            "\"",
+            "=",
+            ": ",
+            " ",
+            "|",
+            "x",
+            "é",
+        ];
+        let mut rng = fastrand::Rng::with_seed(7);
+        let mut found = 0;
+        for _ in 0..5_000 {
+            let text: String = (0..rng.usize(1..7))
+                .map(|_| PIECES[rng.usize(..PIECES.len())])
+                .collect();
+            if [&ANYWHERE, &IN_COMMANDS, &OPENS_A_BLOCK]
+                .iter()
+                .any(|pattern| pattern.is_match(&text))
+            {
+                assert!(may_match(&text), "{text}");
+                found += 1;
+            }
+        }
+        assert!(found > 500, "{found}");
     }
 
     #[test]

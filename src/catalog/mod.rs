@@ -11,7 +11,8 @@ pub mod tool;
 pub mod value;
 pub mod version;
 
-use std::collections::HashMap;
+use foldhash::{HashMap, HashMapExt};
+
 use std::sync::{LazyLock, OnceLock};
 
 use serde::Deserialize;

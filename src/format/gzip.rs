@@ -6,11 +6,15 @@
 use std::cell::RefCell;
 use std::fs::File;
 use std::io::{self, Read, Write};
+use std::mem;
 use std::os::unix::fs::FileExt;
+use std::rc::Rc;
 
 use crc32fast::Hasher as Crc;
 use flate2::{Compress, Compression, FlushCompress};
 use rayon::prelude::*;
+
+use crate::base::recent::Recent;
 
 /// No name and no time; made on Unix.
 const HEADER: [u8; 10] = [0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 3];
@@ -125,7 +129,7 @@ impl Piece {
 }
 
 enum Part<'a> {
-    Own(Piece),
+    Own(Rc<Piece>),
     Reused(&'a Piece),
 }
 
@@ -149,9 +153,20 @@ impl<'a> Joiner<'a> {
     }
 
     fn seal(&mut self) -> io::Result<()> {
+        const LONGEST_REMEMBERED: usize = 16 << 10;
+        thread_local! {
+            // The headers between two shared files are the same for every host.
+            static DEFLATED: Recent<Vec<u8>, Rc<Piece>> = const { Recent::new() };
+        }
         if !self.fresh.is_empty() {
-            self.parts.push(Part::Own(Piece::of(&self.fresh)?));
-            self.fresh.clear();
+            let fresh = mem::take(&mut self.fresh);
+            let deflate = |bytes: &Vec<u8>| Piece::of(bytes).map(Rc::new);
+            let piece = if fresh.len() <= LONGEST_REMEMBERED {
+                DEFLATED.with(|recent| recent.get_or(fresh, deflate))?
+            } else {
+                deflate(&fresh)?
+            };
+            self.parts.push(Part::Own(piece));
         }
         Ok(())
     }
@@ -168,7 +183,7 @@ pub struct Stream<'a>(Vec<Part<'a>>);
 impl Stream<'_> {
     fn pieces(&self) -> impl Iterator<Item = &Piece> {
         self.0.iter().map(|part| match part {
-            Part::Own(piece) => piece,
+            Part::Own(piece) => &**piece,
             Part::Reused(piece) => *piece,
         })
     }

@@ -16,6 +16,7 @@ use serde_json::Value as Json;
 
 use self::fault::{Fault, Limit};
 use self::user::UserTemplate;
+use crate::base::recent::Recent;
 use crate::base::secret::Secrecy;
 use crate::base::source::Source;
 use crate::base::{limits, suggest};
@@ -126,11 +127,22 @@ impl Templates {
         variables: &Variables,
         kubeconfig: Option<Json>,
     ) -> Result<String, Box<Finding>> {
-        let mut context = variables.0.clone();
-        if let Some(body) = kubeconfig {
-            let own = Value::from_pairs([("kubeconfig", Value::from(Serde(body)))]);
-            context = merge_maps([context, own]);
+        thread_local! {
+            static KUBECONFIGS: Recent<Json, String> = const { Recent::new() };
         }
+        let with_kubeconfig = |body: &Json| {
+            let own = Value::from_pairs([("kubeconfig", Value::from(Serde(body)))]);
+            self.render_in(name, merge_maps([variables.0.clone(), own]))
+        };
+        match kubeconfig {
+            None => self.render_in(name, variables.0.clone()),
+            Some(body) if self.from_folder.contains_key(name) => with_kubeconfig(&body),
+            // The built-in template uses no other variable that differs between hosts.
+            Some(body) => KUBECONFIGS.with(|recent| recent.get_or(body, with_kubeconfig)),
+        }
+    }
+
+    fn render_in(&self, name: &str, context: Value) -> Result<String, Box<Finding>> {
         if let Some(template) = self.from_folder.get(name) {
             return self.judge(template, template.render(&self.engine, name, context));
         }

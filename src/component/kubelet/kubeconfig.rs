@@ -4,8 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::secrets;
+use crate::base::recent::Recent;
+use crate::base::secret::Secrecy;
 use crate::base::source::Source;
+use crate::diagnostic::Finding;
 use crate::syntax::go::shape::Shape::{self, Any, Bool, Bytes, List, Map, Struct, Text};
+use crate::syntax::yaml;
 use crate::syntax::yaml::Tree;
 
 /// Mirrors client-go/tools/clientcmd/api/v1/types.go.
@@ -112,6 +116,15 @@ pub struct Kubeconfig {
 }
 
 impl Kubeconfig {
+    /// Parses a file, or takes it from the hosts before, since a fleet has few different ones.
+    pub fn read(source: &Arc<Source>) -> Result<Self, Box<Finding>> {
+        thread_local! {
+            static PARSED: Recent<(String, Secrecy, String), Kubeconfig> = const { Recent::new() };
+        }
+        let key = (source.name.clone(), source.secrecy, source.text.clone());
+        PARSED.with(|parsed| parsed.get_or(key, |_| yaml::read::first(source).map(Self::new)))
+    }
+
     /// Also marks its credentials in the file's text, so that no snippet shows them.
     pub fn new(root: Tree) -> Self {
         let is_harmless = |key: &str, value: &str| match key {

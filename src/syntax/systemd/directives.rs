@@ -1,7 +1,8 @@
 //! The directives of a service unit, and how users' text is written into each.
 
-use std::collections::HashMap;
 use std::sync::LazyLock;
+
+use foldhash::HashMap;
 
 use super::grammar::{self, Grammar};
 use crate::base::duration;

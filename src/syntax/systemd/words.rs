@@ -34,11 +34,23 @@ pub fn read(text: &str, escapes: Escapes) -> Words {
     let mut read = Words::default();
     // Bytes, because `\xc3\xa9` spells one character.
     let mut word: Option<Vec<u8>> = None;
-    let finish = |word: Vec<u8>| String::from_utf8_lossy(&word).into_owned();
+    let finish = |word: Vec<u8>| {
+        String::from_utf8(word)
+            .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
+    };
     let mut quote = None;
     let mut rest = text;
-    while let Some(character) = rest.chars().next() {
-        rest = &rest[character.len_utf8()..];
+    loop {
+        let is_special =
+            |byte: u8| matches!(byte, b'\\' | b' ' | b'\t' | b'\n' | b'\r' | b'"' | b'\'');
+        let (plain, after) = rest.split_at(rest.bytes().position(is_special).unwrap_or(rest.len()));
+        if !plain.is_empty() {
+            word.get_or_insert_default().extend(plain.as_bytes());
+        }
+        let Some(character) = after.chars().next() else {
+            break;
+        };
+        rest = &after[character.len_utf8()..];
         match (character, quote) {
             ('\\', _) => {
                 let word = word.get_or_insert_default();
@@ -107,6 +119,9 @@ fn unescape(rest: &str, escapes: Escapes) -> Option<Escape> {
 /// Undoes `%%`, and puts [`UNKNOWN`] for each specifier. The error is a specifier that systemd does not have.
 pub fn expand_specifiers(word: &str) -> Result<String, char> {
     const SPECIFIERS: &str = "aAbBCdDEfgGhHiIjJlLmMnNopPqsStTuUvVwWyYcrR";
+    if !word.contains('%') {
+        return Ok(word.to_owned());
+    }
     let mut expanded = String::new();
     let mut characters = word.chars().peekable();
     while let Some(character) = characters.next() {

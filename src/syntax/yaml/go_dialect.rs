@@ -59,6 +59,13 @@ fn json_fault(source: &Source) -> Option<Fault> {
 
 fn yaml_fault(source: &Source) -> Option<Fault> {
     let text = &source.text;
+    // Each fault holds one of these, and most files none, which saves parsing them again.
+    let signs = [
+        "\t", "%YAML", r"\/", ".inf", ".Inf", ".INF", ".nan", ".NaN", ".NAN",
+    ];
+    if !signs.iter().any(|sign| text.contains(sign)) {
+        return None;
+    }
     // Within a scalar or within brackets, a tab is content or white space.
     let mut tabs_allowed = Vec::new();
     // For each open collection, where it starts if it is in brackets.

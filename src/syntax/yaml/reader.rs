@@ -62,7 +62,7 @@ struct Anchored {
 }
 
 /// A map's entries so far, in the order in which their keys first appeared.
-type Entries = IndexMap<Arc<str>, Entry>;
+type Entries = IndexMap<Arc<str>, Entry, foldhash::fast::RandomState>;
 
 impl<'a> Reader<'a> {
     fn documents(&mut self, documents: &mut Vec<Document>) -> Fallible<()> {
@@ -155,7 +155,7 @@ impl<'a> Reader<'a> {
     }
 
     fn map(&mut self, depth: usize) -> Fallible<Value> {
-        let mut entries = Entries::new();
+        let mut entries = Entries::default();
         let mut inherited = Vec::new();
         loop {
             let (event, key_span) = self.next()?;

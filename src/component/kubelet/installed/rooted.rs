@@ -23,7 +23,7 @@ use crate::component::kubelet::layout::{
     self, DEB_ENVIRONMENT, RPM_ENVIRONMENT, SERVICE, UNIT_FOLDERS,
 };
 use crate::diagnostic::Finding;
-use crate::syntax::yaml;
+
 use crate::tree::bundle::Bundle;
 use crate::tree::root::Root;
 
@@ -152,9 +152,9 @@ impl Files for RootedFiles<'_> {
     fn kubeadm(&self) -> Found {
         let has_joined = self.root.exists(kubeadm::KUBECONFIG);
         let discovery = self.root.read(kubeadm::DISCOVERY, SomeValues);
-        let discovery = discovery.and_then(|source| yaml::read::first(&source).ok());
+        let discovery = discovery.and_then(|source| Kubeconfig::read(&source).ok());
         Found {
-            discovery: Vec::from_iter(discovery.map(Kubeconfig::new)),
+            discovery: Vec::from_iter(discovery),
             sources: Vec::from_iter(self.root.read(kubeadm::CONFIG, SomeValues)),
             standing: if has_joined {
                 Standing::Spent
@@ -243,12 +243,11 @@ impl Files for RootedFiles<'_> {
             match self
                 .root
                 .read(&path, SomeValues)
-                .map(|source| yaml::read::first(&source))
+                .map(|source| Kubeconfig::read(&source))
             {
                 None => {}
                 Some(Err(fault)) => findings.push(*fault),
-                Some(Ok(root)) => {
-                    let mut file = Kubeconfig::new(root);
+                Some(Ok(mut file)) => {
                     file.role = Some(role);
                     file.read_files(&path, |path| self.root.read_if_allowed(path, Secret));
                     files.push(file);

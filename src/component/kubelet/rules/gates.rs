@@ -73,8 +73,11 @@ pub fn check(cx: &mut Context) {
             cx.report(&[], finding.at(setting.span()));
         }
     }
-    for need in &config.catalog.gate_needs {
-        dependency(cx, need, &moments);
+    // The defaults suit each other.
+    if !judged.is_empty() {
+        for need in &config.catalog.gate_needs {
+            dependency(cx, need, &moments);
+        }
     }
     for field in &config.catalog.field_gates {
         match config.settings.get(field.name) {
