@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::base::ambient::{Ambient, Progress, Work};
+use crate::base::duration;
 use crate::base::quantity::Quantity;
 use crate::base::source::Source;
 use crate::catalog::version::Minor;
@@ -91,9 +92,9 @@ pub fn quantity(bytes: &[u8]) {
 }
 
 pub fn duration(bytes: &[u8]) {
-    if let Ok(nanoseconds) = crate::base::duration::parse(&String::from_utf8_lossy(bytes)) {
+    if let Ok(nanoseconds) = duration::parse(&String::from_utf8_lossy(bytes)) {
         assert_eq!(
-            crate::base::duration::parse(&crate::base::duration::format(nanoseconds)),
+            duration::parse(&duration::format(nanoseconds)),
             Ok(nanoseconds)
         );
     }

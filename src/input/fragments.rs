@@ -1,6 +1,7 @@
 //! Other tools' documents as input. Each fragment in them is a node.
 
 use std::collections::HashMap;
+use std::mem;
 
 use super::{Holder, Input, Node};
 use crate::component::kubelet::fragment::{self, Found};
@@ -9,7 +10,7 @@ use crate::diagnostic::Level;
 impl Input<'_> {
     /// Takes other tools' documents out of the nodes' loose files, and adds their fragments.
     pub fn with_fragments(mut self) -> Self {
-        let mut found = Vec::new();
+        let mut found = mem::take(&mut self.documents);
         self.nodes.retain(|_, node| {
             let Holder::Files(files) = &mut node.holder else {
                 return true;

@@ -20,7 +20,7 @@ use self::live::LiveNode;
 use crate::base::limits;
 use crate::base::source::Source;
 use crate::catalog::version::Version;
-use crate::component::kubelet::fragment::{self, Fragment};
+use crate::component::kubelet::fragment::{self, Found, Fragment};
 use crate::component::kubelet::installed::classify;
 use crate::diagnostic::Finding;
 use crate::format;
@@ -43,6 +43,8 @@ pub struct Input<'a> {
     pub is_complete: bool,
     /// What lies beside the nodes in a folder, and is none.
     pub skipped: Vec<PathBuf>,
+    /// Other tools' documents that were read, and whose fragments are not yet nodes.
+    documents: Vec<Found>,
 }
 
 pub struct Node {
@@ -103,6 +105,7 @@ impl<'a> Input<'a> {
             findings: Vec::new(),
             is_complete: true,
             skipped: Vec::new(),
+            documents: Vec::new(),
         }
     }
 

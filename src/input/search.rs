@@ -7,7 +7,7 @@ use anyhow::{Context, ensure};
 
 use super::folder::{is_node_root, rendered_hosts, visible_children};
 use super::read::OpenRoot;
-use super::{Holder, Input, LooseFile, Node, base_name, loose_file, unreadable};
+use super::{Holder, Input, LooseFile, Node, Rendered, base_name, loose_file, unreadable};
 use crate::base::source::Source;
 use crate::component::kubelet::fragment;
 use crate::component::kubelet::installed::NOT_READ;
@@ -37,12 +37,14 @@ impl<'a> Input<'a> {
             Self::of_files(workspace, &files)?
         };
         for folder in &folders {
-            let found_before = input.nodes.len() + input.findings.len();
+            let found_before = input.count_found();
+            let record = rendered_hosts(workspace, &folder.join(".."))
+                .swap_remove(&base_name(&workspace.identity(folder)));
             input
-                .search(folder)
+                .search(folder, record)
                 .with_context(|| format!("cannot read {}", folder.display()))?;
             ensure!(
-                input.nodes.len() + input.findings.len() > found_before,
+                input.count_found() > found_before,
                 "{} holds no kubelet unit, config or settings; profiles are for `nodepack check`",
                 folder.display()
             );
@@ -51,16 +53,20 @@ impl<'a> Input<'a> {
         Ok(input)
     }
 
-    fn search(&mut self, folder: &Path) -> anyhow::Result<()> {
+    fn count_found(&self) -> usize {
+        self.nodes.len() + self.documents.len() + self.findings.len()
+    }
+
+    /// `record` is what the ledger beside the folder says of it.
+    fn search(&mut self, folder: &Path, record: Option<Rendered>) -> anyhow::Result<()> {
         let workspace = self.workspace;
         let is_root = is_node_root(workspace, folder);
         if is_root && !OpenRoot::new(workspace, folder, None).files().is_empty() {
-            let record = rendered_hosts(workspace, &folder.join(".."))
-                .swap_remove(&base_name(&workspace.identity(folder)));
             self.add_at(folder, Node::of_root(folder, record));
             return Ok(());
         }
-        let nodes_before = self.nodes.len();
+        let found_before = self.count_found();
+        let mut records = rendered_hosts(workspace, folder);
         let mut files = Vec::new();
         for child in visible_children(workspace, folder)? {
             if !workspace.is_folder(&child) {
@@ -69,14 +75,15 @@ impl<'a> Input<'a> {
                 files.extend(visible_children(workspace, &child)?);
             } else if workspace.link_target(&child).is_none() {
                 // One folder that may not be read does not keep the others from being judged.
-                if let Err(cause) = self.search(&child) {
+                let record = records.swap_remove(&base_name(&child));
+                if let Err(cause) = self.search(&child, record) {
                     self.findings
                         .push(*unreadable(&child, &format!("{cause:#}")));
                 }
             }
         }
         self.add_files_of(folder, &files);
-        if is_root && self.nodes.len() == nodes_before {
+        if is_root && self.count_found() == found_before {
             let message = format!(
                 "{} looks like a node's root, but holds no kubelet unit or config",
                 folder.display()
@@ -94,8 +101,8 @@ impl<'a> Input<'a> {
             .filter_map(|path| self.mention(path))
             .collect::<Vec<_>>()
         {
-            if fragment::read(&source).is_some() {
-                self.add_alone(source);
+            if let Some(found) = fragment::read(&source) {
+                self.documents.push(found);
             } else if !is_the_kubelets(&source) {
                 continue;
             } else if is_template(&source) {

@@ -133,6 +133,10 @@ impl<'a> Decoder<'a> {
                     format!("{key} is {}, not `{expected}`", node.describe()),
                 ),
                 None if self.reading == Reading::ByField => continue,
+                None if root.is_null() => (
+                    root,
+                    format!("the file is empty, and must start with `apiVersion: {API_VERSION}`"),
+                ),
                 None => (root, format!("{key} is missing, and must be `{expected}`")),
             };
             let mut finding = CONFIG_TYPE.at(&node.span, message);

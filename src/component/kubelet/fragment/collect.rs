@@ -38,6 +38,8 @@ impl Collector {
         // A whole config may have such a name too, with an ending that kubeadm would not read.
         let is_patch = patch::is_for_the_kubelet(file_name)
             && (patch::has_known_ending(file_name) || !source.text.contains(KIND));
+        let is_misnamed_patch = !is_patch && patch::is_under_another_name(source);
+        let is_patch = is_patch || is_misnamed_patch;
         let is_user_data = text::is_mime(&source.text) || source.text.starts_with("#!");
         if !is_patch && !is_user_data && !places::may_be_in(&source.text) {
             return None;
@@ -53,7 +55,9 @@ impl Collector {
             ("cloud-init", "user-data")
         };
         let mut node = Node::new(tool, kind, &source.span(0..0));
-        if is_patch {
+        if is_misnamed_patch {
+            self.misnamed_patch(&masked, &mut node);
+        } else if is_patch {
             self.kubeadm_patch(file_name, &masked, &source.span(0..0), &mut node);
         } else {
             self.text(&masked, &mut node);

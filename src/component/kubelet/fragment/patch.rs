@@ -6,6 +6,7 @@ use super::collect::Collector;
 use super::node::Node;
 use super::{IGNORED_BY_TOOL, Layer, REFUSED_BY_TOOL, embedded};
 use crate::base::source::{Source, Span};
+use crate::catalog::FIELDS;
 use crate::diagnostic::quoted;
 use crate::syntax::systemd::UNKNOWN;
 use crate::syntax::yaml::{self, Entry, Tree, Value, read};
@@ -15,6 +16,22 @@ const TARGET: &str = "kubeletconfiguration";
 /// Says whether a file's name makes it a kubeadm patch of the kubelet's config.
 pub fn is_for_the_kubelet(file_name: &str) -> bool {
     file_name.starts_with(TARGET)
+}
+
+/// Says whether a file is called a patch, and holds fields of the kubelet with no type above them.
+pub fn is_under_another_name(source: &Arc<Source>) -> bool {
+    let mut file_and_folder = source.name.rsplit('/').take(2);
+    if !file_and_folder.any(|name| name.to_lowercase().contains("patch")) {
+        return false;
+    }
+    let Ok(root) = read::first(source) else {
+        return false;
+    };
+    as_documents(&root).iter().any(|document| {
+        let mut keys = document.entries().iter().map(|entry| &*entry.key);
+        let has_type = document.get("apiVersion").is_some() || document.get("kind").is_some();
+        !has_type && keys.any(|key| FIELDS.named(key).next().is_some())
+    })
 }
 
 /// Says whether kubeadm reads a patch of this name.
@@ -123,6 +140,23 @@ impl Collector {
                     node,
                 );
             }
+        }
+    }
+
+    /// Reads a patch that kubeadm would pass over because of its name, and says so.
+    pub fn misnamed_patch(&mut self, text: &Arc<Source>, node: &mut Node) {
+        let message = format!(
+            "{} is judged as a patch of the kubelet's config, but kubeadm applies only those whose names start with `{TARGET}`",
+            text.name
+        );
+        self.findings
+            .push(IGNORED_BY_TOOL.at(&text.span(0..0), message));
+        let stream = read::stream(text);
+        self.report_faults(&stream);
+        let roots = stream.documents.iter().map(|document| &document.root);
+        for fields in roots.filter(|root| !root.is_null()).flat_map(as_documents) {
+            let tool = "kubeadm";
+            self.layer(&text.name, Layer { tool, fields }, node);
         }
     }
 

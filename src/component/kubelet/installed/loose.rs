@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use super::base_name;
 use super::classify::{self, ConfigFile, Form, Syntax};
 use super::{CONFIG_NOT_READ, Files, TlsFiles};
 use super::{EnvironmentFiles, foreign};
@@ -27,10 +28,6 @@ pub struct LooseFiles {
     providers: Vec<ProviderFile>,
     kubeadm_configs: Vec<Arc<Source>>,
     slices: Vec<String>,
-}
-
-fn base_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
 }
 
 fn file_name(config: &ConfigFile) -> &str {

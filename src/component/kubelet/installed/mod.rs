@@ -290,3 +290,7 @@ pub fn slice(directives: &[Directive]) -> String {
         .map_or("system.slice", |d| &d.value)
         .to_owned()
 }
+
+fn base_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}

@@ -1,5 +1,6 @@
 //! Finds the kubelet in a command that may start it through another program.
 
+use super::base_name;
 use crate::base::source::Spanned;
 use crate::catalog::FLAGS;
 use crate::syntax::systemd::UNKNOWN;
@@ -87,10 +88,6 @@ fn names_kubelet(word: &str) -> bool {
     rest.is_empty()
         || rest.starts_with([':', '@'])
         || version.starts_with(|c: char| c.is_ascii_digit())
-}
-
-fn base_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
 }
 
 fn flag_name(word: &str) -> &str {
