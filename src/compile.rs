@@ -19,7 +19,7 @@ use crate::diagnostic::waiver::{Waiver, Waivers};
 use crate::diagnostic::{Finding, Level, Severity, Tag};
 use crate::profile::HostEntry;
 use crate::profile::host::Host;
-use crate::profile::keys::kubelet::{CgroupVersion, Delivery};
+use crate::profile::keys::kubelet::CgroupVersion;
 use crate::rulebook;
 use crate::syntax::yaml::Tree;
 use crate::tree::bundle::Bundle;
@@ -173,12 +173,12 @@ fn read_back(
 }
 
 /// Says whether the profile itself tells what the files left unread: that its `paths.kubelet` is the
-/// kubelet, or that kubeadm writes the config beneath its drop-in.
+/// kubelet, or that the node has the config beneath its settings.
 fn is_explained_by(host: &Host, kubelet: &Installed, finding: &Finding) -> bool {
     finding.rule == &NOT_READ
         && match finding.subject.setting.as_deref() {
             Some(PROGRAM) => kubelet.program.as_ref() == Some(&*host.paths.kubelet),
-            Some("--config") => host.delivery.get() == Delivery::DropIn,
+            Some("--config") => host.delivery.get().has_foreign_base(),
             _ => false,
         }
 }

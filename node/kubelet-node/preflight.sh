@@ -69,7 +69,9 @@ check_runtime() {
 }
 
 check_cgroup_driver() {
-  if [ -n "$unknown" ]; then
+  if [ -z "$CGROUP_DRIVER" ]; then
+    cannot_tell "whether the runtime has the kubelet's cgroup driver: that is set in $CONFIG, which is not ours"
+  elif [ -n "$unknown" ]; then
     cannot_tell "whether the runtime uses the $CGROUP_DRIVER cgroup driver: $unknown"
   elif [ "$driver" = "$CGROUP_DRIVER" ]; then
     :

@@ -6,7 +6,7 @@ use crate::compile::Compiled;
 use crate::component::NodeState;
 use crate::component::kubelet::allocatable::Machine;
 use crate::component::kubelet::config::{Config, MainFile};
-use crate::profile::keys::kubelet::Delivery;
+
 use crate::tree::bundle::Bundle;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -64,7 +64,7 @@ impl Snapshot {
         let packaging = Packaging::of_profile(&mut compiled, binaries);
         let version = &compiled.host.version;
         Self {
-            is_partial: compiled.host.delivery.get() == Delivery::DropIn,
+            is_partial: compiled.host.delivery.get().has_foreign_base(),
             is_any_patch: version.value.patch.is_none() && version.span.source.is_argument(),
             machine: Some(Machine::of(&compiled.host)),
             packaging: Some(packaging),

@@ -12,6 +12,7 @@ use crate::component::kubelet::installed::classify::Form;
 use crate::component::kubelet::kubeconfig::Kubeconfig;
 use crate::profile::grammar;
 use crate::profile::keys::cluster::Join;
+use crate::profile::keys::kubelet::Delivery;
 use crate::syntax::systemd::service;
 use crate::syntax::yaml::Tree;
 
@@ -188,19 +189,23 @@ impl<'a> Signs<'a> {
     }
 
     /// Keeps the config where it is, unless that is kubeadm's file, which kubeadm would write again.
+    /// One that was not read stays in force beneath the profile's settings.
     fn import_config_place(&self, draft: &mut Draft) {
-        let path = self.config.text("--config");
+        let config = self.config;
         let joins_with_kubeadm = draft.get("join").is_none();
-        let is_kubeadms = path == kubeadm::KUBELET_CONFIG
-            || (path.is_empty() && !self.node.state.kubeadm.configs.is_empty());
-        if !is_kubeadms {
+        let mut path = config.text("--config");
+        if path.is_empty() && joins_with_kubeadm {
+            path = kubeadm::KUBELET_CONFIG;
+        }
+        let is_unread = config.main_file == MainFile::Unseen;
+        let mut of_drop_ins = config.from_files.keys();
+        if is_unread && of_drop_ins.all(|field| config.catalog.flag_for(field).is_some()) {
+            draft.set("delivery", Delivery::Flags.name());
             carry_path(draft, "config", path);
-        } else if self.config.main_file == MainFile::Unseen
-            && joins_with_kubeadm
-            && self.config.catalog.behaviour.drop_in_delivery
-        {
-            // The file that was not read stays in force beneath the profile's.
-            draft.set("delivery", "dropIn");
+        } else if path != kubeadm::KUBELET_CONFIG {
+            carry_path(draft, "config", path);
+        } else if is_unread && joins_with_kubeadm && config.catalog.behaviour.drop_in_delivery {
+            draft.set("delivery", Delivery::DropIn.name());
         }
     }
 

@@ -14,6 +14,7 @@ use crate::catalog::value::{Origin, Setting, Type, Value};
 use crate::component::kubelet::config::{Config, MainFile};
 use crate::component::kubelet::{compare, flag_value, installed, unit};
 use crate::profile::keys;
+use crate::profile::keys::kubelet::Delivery;
 
 /// Flags that `join`, `paths`, `nodeName` and the one config file take care of.
 const STRUCTURAL: [&str; 6] = [
@@ -163,6 +164,12 @@ fn assumed_fields(wanted: &Wanted, draft: &Draft) -> Vec<&'static str> {
 }
 
 fn account_for_unread_config(wanted: &Wanted, draft: &mut Draft) {
+    if draft.get("delivery") == Some(&Delivery::Flags.name().into()) {
+        return draft.leave_out(
+            "the config file, which was not given: the node keeps its own at `paths.config`, \
+             and `delivery: flags` lays the profile's settings over it",
+        );
+    }
     let stays_beneath = draft.get("delivery").is_some();
     if stays_beneath {
         for name in assumed_fields(wanted, draft) {

@@ -260,12 +260,40 @@ fn names_a_config_and_a_command_line_that_it_did_not_read() {
         .ok()
         .says("runs another program")
         .says("`join: kubeadm` is assumed")
-        .says("nodepack's defaults and not the node's values: ");
+        .says("the node keeps its own at `paths.config`");
     let written = profile(&sandbox, "n1.yaml");
     assert!(
         !written.contains("kubelet:") && !written.contains("cgroupfs"),
         "{written}"
     );
+}
+
+#[test]
+fn a_config_that_was_not_read_stays_in_force_and_gets_no_defaults() {
+    for (version, path) in [
+        ("1.24", "/var/lib/kubelet/config.yaml"),
+        ("1.31", "/etc/k.yaml"),
+    ] {
+        let flags = format!(
+            "--config={path} --max-pods=50 --container-runtime-endpoint=unix:///run/crio/crio.sock"
+        );
+        let sandbox = Sandbox::empty().with("kubelet.service", unit(&flags));
+        sandbox
+            .run(&format!(
+                "import kubelet.service --host n1 --kubernetes-version {version} -o p"
+            ))
+            .ok();
+        sandbox.run("render p -o out").ok();
+        let unit = sandbox.read("out/n1/etc/systemd/system/kubelet.service");
+        let rendered: Vec<&str> = unit
+            .split_whitespace()
+            .filter(|word| word.starts_with("--"))
+            .collect();
+        let mut wanted: Vec<&str> = flags.split(' ').collect();
+        wanted.retain(|flag| !rendered.contains(flag));
+        assert_eq!((wanted, rendered.len()), (vec![], 3), "{unit}");
+        assert!(!sandbox.path(&format!("out/n1{path}")).exists());
+    }
 }
 
 #[test]

@@ -429,14 +429,16 @@ fn import_of_a_join_file_leaves_the_clusters_config_in_force() {
         .run("import kubeadm.yaml --host a --kubernetes-version 1.34.3")
         .ok()
         .says("ignores the KubeletConfiguration")
-        .says("stays in force")
+        .says("the node keeps its own")
         .omits(TOKEN);
     sandbox.run("render -o tree").ok();
-    let drop_in = sandbox.read("tree/a/etc/kubernetes/kubelet.conf.d/50-nodepack.conf");
+    let drop_in = sandbox.read("tree/a/etc/systemd/system/kubelet.service.d/10-kubeadm.conf");
+    assert!(drop_in.contains("--config=/var/lib/kubelet/config.yaml"));
     assert!(
-        !drop_in.contains("maxPods") && !drop_in.contains("staticPodPath"),
+        !drop_in.contains("max-pods") && !drop_in.contains("cgroup-driver"),
         "{drop_in}"
     );
+    assert!(!sandbox.exists("tree/a/var/lib/kubelet/config.yaml"));
 }
 
 #[test]

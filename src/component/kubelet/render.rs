@@ -26,7 +26,9 @@ pub fn render(
     let host = renderer.host;
     unit::check(host, renderer.findings);
     units(renderer, intent, config);
-    if let Some(content) = renderer.template("kubelet-config.yaml", None) {
+    if host.delivery.get() != Delivery::Flags
+        && let Some(content) = renderer.template("kubelet-config.yaml", None)
+    {
         let secrecy = secrets::of_config(intent);
         if host.delivery.get() == Delivery::Dynamic {
             dynamic::render(renderer, &content, secrecy);

@@ -164,6 +164,8 @@ impl Preflight {
             flag_or(config, "--cert-dir", layout::CERTIFICATE_FOLDER).trim_end_matches('/');
         let uses_token = host.join.get() == Join::Token || host.joins_with_kubeadm_config();
         let names_token = uses_token && !host.credentials.embed.get();
+        const ENDPOINT: &str = "containerRuntimeEndpoint";
+        let socket = socket_path(config.text(ENDPOINT));
         let only_if = |holds: bool, text: &str| {
             if holds {
                 text.to_owned()
@@ -187,17 +189,15 @@ impl Preflight {
             bootstrap_kubeconfig: text("--bootstrap-kubeconfig"),
             token_file: only_if(names_token, &paths.token),
             cgroup_version: host.cgroup_version.number(),
-            cgroup_driver: text("cgroupDriver"),
+            cgroup_driver: only_if(config.is_known("cgroupDriver"), config.text("cgroupDriver")),
             takes_driver_from_runtime: config.gate("KubeletCgroupDriverFromCRI"),
-            cri_socket: socket_path(config.text("containerRuntimeEndpoint"))
-                .unwrap_or_default()
-                .to_owned(),
+            cri_socket: only_if(config.is_known(ENDPOINT), socket.unwrap_or_default()),
             runtime_unit: Runtime::of(config)
                 .map_or("", |runtime| runtime.unit)
                 .to_owned(),
             runtime_slice: only_if(host.reserved.enforce.get(), unit::SLICE),
             resolv_conf: layout::file_of(config, "resolvConf").unwrap_or_default(),
-            fails_on_swap: config.is("failSwapOn"),
+            fails_on_swap: config.is_known("failSwapOn") && config.is("failSwapOn"),
             cpu_manager_policy: text("cpuManagerPolicy"),
             memory_manager_policy: text("memoryManagerPolicy"),
             root_dir: flag_or(config, "--root-dir", "/var/lib/kubelet").to_owned(),
@@ -238,6 +238,9 @@ fn required_files(compiled: &Compiled, cert_dir: &str) -> Vec<String> {
         }
         Join::Token => required.push(paths.ca.clone()),
         Join::Kubeadm | Join::None => {}
+    }
+    if host.delivery.get() == Delivery::Flags && host.join.get() != Join::Kubeadm {
+        required.push(paths.config.clone());
     }
     let made_by_kubelet = format!("{cert_dir}/kubelet");
     required.retain(|path| !path.starts_with(&made_by_kubelet));

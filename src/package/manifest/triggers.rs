@@ -128,7 +128,7 @@ fn add_settings(groups: &mut Groups, config: &Config, delivery: Delivery) {
         let is_field = config.catalog.field(name).is_some();
         if !is_default {
             groups.add(action::of_setting_in(name, config), name, value.to_string());
-        } else if delivery == Delivery::DropIn && is_field && config.explicit(name).is_some() {
+        } else if delivery.has_foreign_base() && is_field && config.explicit(name).is_some() {
             // kubeadm's config lies beneath a drop-in, and may have another value.
             groups.add(action::RESTART, name, value.to_string());
         }

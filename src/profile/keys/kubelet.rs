@@ -41,6 +41,15 @@ choice! {
         /// Through `--config-dir`, over the config that kubeadm writes.
         DropIn = "dropIn",
         Dynamic = "dynamic",
+        /// As flags, over a config that the node has and keeps.
+        Flags = "flags",
+    }
+}
+
+impl Delivery {
+    /// Says whether the profile's settings lie over a config that nodepack neither writes nor sees.
+    pub fn has_foreign_base(self) -> bool {
+        matches!(self, Self::DropIn | Self::Flags)
     }
 }
 

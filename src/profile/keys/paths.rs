@@ -20,7 +20,8 @@ keys! {
         "unitDir" unit_dir: Defaulted<String> =
             defaulted(Scalar(ABSOLUTE, grammar::node_folder), "/etc/systemd/system")
                 .always_explained(),
-        /// The kubelet's config
+        /// The kubelet's config; with `delivery: flags`, the one that the node has
+
         "config" config: Defaulted<String> = path("/etc/kubernetes/kubelet-config.yaml")
             .but_with("delivery", "dropIn", "/etc/kubernetes/kubelet.conf.d/50-nodepack.conf"),
         /// The kubeconfig of a node that has joined

@@ -160,6 +160,13 @@ impl Config {
         label(name, flag)
     }
 
+    /// Says whether no config that was not seen can have set this.
+    pub fn is_known(&self, name: &str) -> bool {
+        self.main_file != MainFile::Unseen
+            || self.catalog.field(name).is_none()
+            || self.explicit(name).is_some()
+    }
+
     /// Whether the kubelet is known to have no API server.
     pub fn is_standalone(&self) -> bool {
         match self.get("--kubeconfig") {

@@ -45,15 +45,20 @@ impl Builder<'_> {
 
     /// Writes a setting as a field where the minor has it, and as a flag before that.
     fn write(&mut self, field: &'static str, setting: Setting) {
-        if self.catalog.field(field).is_none()
-            && let Some(flag) = self.catalog.flag_for(field)
-        {
-            for value in flag_value::spell(flag, &setting) {
-                self.args.push(Arg::new(flag.name, value, setting.span()));
-            }
-        } else {
+        if self.catalog.field(field).is_some() || !self.write_as_flag(field, &setting) {
             self.fields.insert(field, setting);
         }
+    }
+
+    /// Writes a setting as the flag that stands for its field. Says whether there is one.
+    pub fn write_as_flag(&mut self, field: &str, setting: &Setting) -> bool {
+        let Some(flag) = self.catalog.flag_for(field) else {
+            return false;
+        };
+        for value in flag_value::spell(flag, setting) {
+            self.args.push(Arg::new(flag.name, value, setting.span()));
+        }
+        true
     }
 
     /// Sets a field from the key that maps to it. `kubelet` must not contradict that.

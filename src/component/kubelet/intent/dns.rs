@@ -5,7 +5,7 @@ use super::builder::{Builder, text_from};
 use crate::catalog::value::{Origin, Setting, Value};
 use crate::component::kubeadm::handover::dns_address;
 use crate::profile::keys::cluster::{ASSUMED_SERVICE_RANGE, Join};
-use crate::profile::keys::kubelet::Delivery;
+
 use crate::profile::reader::BAD_VALUE;
 
 impl Builder<'_> {
@@ -14,10 +14,10 @@ impl Builder<'_> {
         self.dns_domain();
     }
 
-    /// Says whether kubeadm's defaults stand in for what the profile leaves out. Beneath a drop-in,
-    /// kubeadm's config has the cluster's real values.
+    /// Says whether kubeadm's defaults stand in for what the profile leaves out. A config beneath
+    /// the profile's has the cluster's real values.
     fn assumes_defaults(&self) -> bool {
-        self.host.join.get() != Join::None && self.host.delivery.get() != Delivery::DropIn
+        self.host.join.get() != Join::None && !self.host.delivery.get().has_foreign_base()
     }
 
     fn dns_servers(&mut self) {

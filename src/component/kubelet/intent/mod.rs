@@ -24,7 +24,7 @@ rules! {
         "The cluster DNS address follows from the service range. If kubeadm's default is not the cluster's, pods resolve no names.",
         "set `cluster.serviceCIDR`";
     UNSUPPORTED_DELIVERY = "unsupported-delivery", Blocking,
-        "`dropIn` needs kubeadm's config beneath it and 1.30 or later. `dynamic` needs an API server and 1.23 or earlier.",
+        "`dropIn` needs kubeadm's config beneath it and 1.30 or later. `dynamic` needs an API server and 1.23 or earlier. `flags` needs a flag for each setting.",
         "use `delivery: file`";
 }
 
@@ -63,12 +63,13 @@ impl Intent {
         builder.keep_eviction_defaults();
         let config_args = builder.config_flags();
         let kubeconfig_args = builder.kubeconfig_flags();
+        remove_nulls(&mut builder.fields);
+        if host.delivery.get() == Delivery::Flags {
+            builder.move_fields_to_flags();
+        }
         let Builder {
-            mut fields,
-            mut args,
-            ..
+            fields, mut args, ..
         } = builder;
-        remove_nulls(&mut fields);
         file.fields = fields;
         args.extend(user_args);
         Self {
@@ -97,10 +98,15 @@ impl Intent {
         } else {
             (&self.file, &[][..])
         };
+        let main_file = if host.delivery.get() == Delivery::Flags {
+            MainFile::Unseen
+        } else {
+            MainFile::Given
+        };
         Config::new(
             &Inputs {
                 version: &host.version.value,
-                main_file: MainFile::Given,
+                main_file,
                 file,
                 drop_ins,
                 args: &args,

@@ -1,8 +1,10 @@
 //! What connects the kubelet to its runtime, its API server and its own files.
 
+use std::mem;
+
 use super::UNSUPPORTED_DELIVERY;
 use super::builder::Builder;
-use crate::catalog::value::Setting;
+use crate::catalog::value::{Origin, Setting};
 use crate::component::kubeadm::layout::KUBELET_CONFIG;
 use crate::component::kubelet::args::Arg;
 use crate::component::kubelet::config::drop_ins::lost_in_drop_in;
@@ -64,7 +66,7 @@ impl Builder<'_> {
         let delivery = &self.host.delivery;
         let as_file = vec![Arg::new("--config", self.host.paths.config.as_str(), None)];
         let flags = match delivery.get() {
-            Delivery::File => return as_file,
+            Delivery::File | Delivery::Flags => return as_file,
             Delivery::DropIn => self.drop_in_flags(),
             Delivery::Dynamic => dynamic::flags(self.host).map(|flags| {
                 self.args.extend(flags);
@@ -104,6 +106,21 @@ impl Builder<'_> {
             Arg::new("--config", KUBELET_CONFIG, None),
             Arg::new("--config-dir", folder, None),
         ])
+    }
+
+    /// Spells the stated fields as flags. nodepack's defaults are dropped, since they would beat
+    /// the node's own config.
+    pub fn move_fields_to_flags(&mut self) {
+        for (field, setting) in mem::take(&mut self.fields) {
+            if matches!(setting.origin, Origin::Nodepack) {
+                continue;
+            }
+            if !self.write_as_flag(field, &setting) {
+                let message = format!("delivery `flags` cannot pass on {field}, which has no flag");
+                let finding = UNSUPPORTED_DELIVERY.finding(message).at(setting.span());
+                self.findings.push(finding.at(self.host.delivery.span()));
+            }
+        }
     }
 
     /// Gives the flags that name the kubeconfigs.

@@ -161,14 +161,9 @@ impl Context<'_> {
     /// It is dropped if one of them has been refused already, or may be set in a file that was not given.
     fn report(&mut self, about: &[&str], mut finding: Finding) {
         let config = self.config;
-        let unknowable = |name: &&str| {
-            config.main_file == MainFile::Unseen
-                && config.catalog.field(name).is_some()
-                && config.explicit(name).is_none()
-        };
         if about
             .iter()
-            .any(|name| config.faulty.contains(name) || unknowable(name))
+            .any(|name| config.faulty.contains(name) || !config.is_known(name))
         {
             return;
         }
