@@ -147,6 +147,7 @@ fn read_back(
         findings,
     );
     state.check(context, &mut found);
+    state.kernel.check_shipped(bundle, &mut found);
 
     found.retain(|finding| !is_explained_by(host, &state.kubelet, finding));
 
@@ -166,10 +167,36 @@ fn read_back(
         if is_of_credential(&finding) && findings[..of_profile].iter().any(is_of_credential) {
             continue;
         }
-        finding.subject.is_in_rendered_file = file.is_some();
+        let is_traced = trace_to_profile(&mut finding, bundle);
+        let mut earlier = findings[..of_profile].iter();
+        if is_traced && earlier.any(|earlier| earlier.is_error() && earlier.span == finding.span) {
+            continue;
+        }
+        finding.subject.is_in_rendered_file = file.is_some() && !is_traced;
         findings.push(finding);
     }
     state
+}
+
+/// Moves a finding's places from generated lines to the profile's. Says whether its first place moved.
+fn trace_to_profile(finding: &mut Finding, bundle: &Bundle) -> bool {
+    let origin = finding
+        .span
+        .as_ref()
+        .and_then(|span| bundle.origin_of(span));
+    if let Some(origin) = origin {
+        finding.span = Some(origin.clone());
+    }
+    for related in &mut finding.related {
+        if let Some(origin) = bundle.origin_of(&related.span) {
+            related.span = origin.clone();
+        }
+    }
+    let first = finding.span.as_ref();
+    finding
+        .related
+        .retain(|related| Some(&related.span) != first);
+    origin.is_some()
 }
 
 /// Says whether the profile itself tells what the files left unread: that its `paths.kubelet` is the

@@ -3,9 +3,9 @@
 use std::sync::LazyLock;
 
 use crate::component::kubelet::{self, installed, rules};
-use crate::component::{credentials, destinations, files, first_boot, kubeadm};
+use crate::component::{credentials, destinations, files, first_boot, kernel, kubeadm, proxy};
 use crate::diagnostic::{Level, Rule, waiver};
-use crate::syntax::{systemd, yaml};
+use crate::syntax::{sysctl, systemd, yaml};
 use crate::{binaries, profile, template};
 
 /// Rules that the docs list under one heading.
@@ -38,6 +38,7 @@ static FAMILIES: LazyLock<Vec<Family>> = LazyLock::new(|| {
                 template::RULES,
                 kubelet::delivered::RULES,
                 files::RULES,
+                files::others::RULES,
                 destinations::RULES,
                 first_boot::RULES,
             ],
@@ -72,6 +73,10 @@ static FAMILIES: LazyLock<Vec<Family>> = LazyLock::new(|| {
                 kubelet::config::drop_ins::RULES,
                 installed::RULES,
             ],
+        ),
+        family(
+            "The host",
+            &[sysctl::RULES, kernel::rules::RULES, proxy::RULES],
         ),
         family("Other tools' documents", &[kubelet::fragment::RULES]),
     ];

@@ -153,6 +153,11 @@ pub fn is_in_value(name: &str, value: &str) -> bool {
     is_candidate && shown(name, value) != value
 }
 
+/// Says whether a program's arguments hold a secret, within one word or in the word after an option.
+pub fn is_in_command(words: &[&str]) -> bool {
+    !words.is_empty() && is_in_value("", &format!(" {}", words.join(" ")))
+}
+
 /// Says whether this is six and sixteen lower-case letters or digits, joined by a dot.
 pub fn is_bootstrap_token(text: &str) -> bool {
     let is_part = |part: &str, length| {

@@ -24,7 +24,7 @@ use crate::tree::file::File;
 
 rules! {
     BAD_AUTHORITY = "bad-ca", Blocking,
-        "`cluster.ca` goes to every node, so it must hold valid PEM certificates and no key.",
+        "A cluster's or a registry's `ca` goes to every node, so it must hold valid PEM certificates and no key.",
         "name the cluster's CA certificate alone", [Credential];
     BAD_CERTIFICATE = "bad-certificate", Error,
         "A node registers only with an unexpired client certificate from the cluster's CA, for `system:node:NAME` in `system:nodes`, and its key.",

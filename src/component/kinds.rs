@@ -1,6 +1,7 @@
 //! Tells what each file of a node is. This is the one place where a path is given a meaning.
 
 use super::NodeState;
+use super::kernel::layout as kernel;
 use super::kubeadm::layout as kubeadm;
 use super::kubelet::layout::{self, SERVICE};
 use super::kubelet::unit::SLICE;
@@ -19,9 +20,6 @@ const NAMED_BY: [(&str, Kind); 7] = [
     ("tlsPrivateKeyFile", Kind::KubeletInput),
     ("--image-credential-provider-config", Kind::KubeletInput),
 ];
-
-/// Where systemd looks for the folders `sysctl.d` and `modules-load.d`.
-const SYSTEM_PREFIXES: [&str; 5] = ["/etc", "/run", "/usr/local/lib", "/usr/lib", "/lib"];
 
 impl NodeState {
     /// Gives each file its kind, by what this node's programs do with it.
@@ -58,6 +56,8 @@ impl NodeState {
                 .clone()
                 .map(|path| (path, Kind::KubeletProgram)),
         );
+        // The kubelet has logind read its files again as it starts.
+        files.push((kernel::LOGIND.into(), Kind::KubeletInput));
         files.push((kubeadm::CONFIG.into(), Kind::KubeadmConfig));
         files.push((kubeadm::DISCOVERY.into(), Kind::BootstrapKubeconfig));
         files
@@ -88,9 +88,9 @@ impl NodeState {
         }
         if runtimes.iter().any(|runtime| runtime.reads_at_start(path)) {
             Kind::RuntimeConfig
-        } else if path == "/etc/sysctl.conf" || is_system_drop_in(path, "sysctl.d") {
+        } else if kernel::SYSCTL_FOLDER.reads(path) {
             Kind::Sysctl
-        } else if path == "/etc/modules" || is_system_drop_in(path, "modules-load.d") {
+        } else if kernel::MODULES_FOLDER.reads(path) {
             Kind::KernelModules
         } else {
             Kind::Other
@@ -106,15 +106,6 @@ fn below<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
 
 fn is_drop_in_name(name: &str) -> bool {
     name.ends_with(".conf") && !name.contains('/')
-}
-
-fn is_system_drop_in(path: &str, folder: &str) -> bool {
-    let mut names = SYSTEM_PREFIXES.iter();
-    names.any(|prefix| {
-        below(path, prefix)
-            .and_then(|rest| below(rest, folder))
-            .is_some_and(is_drop_in_name)
-    })
 }
 
 /// `name` is the path of a file within a folder of units.

@@ -8,18 +8,24 @@ pub mod action;
 pub mod containerd;
 pub mod credentials;
 pub mod destinations;
+mod drop_in;
 pub mod files;
 pub mod first_boot;
+pub mod kernel;
 mod kinds;
 pub mod kubeadm;
 pub mod kubelet;
+mod lines;
 pub mod local;
+mod login;
+pub mod proxy;
 pub mod renderer;
 pub mod runtime;
 mod variables;
 
 use self::containerd::Containerd;
 use self::credentials::Credentials;
+use self::kernel::Kernel;
 use self::kubeadm::handover::Handover;
 use self::kubelet::config::Config;
 use self::kubelet::installed::{self, Files, Installed};
@@ -46,6 +52,9 @@ pub fn render(
     let mut renderer = Renderer::new(host, &templates, &variables, findings);
     kubelet::render::render(&mut renderer, intent, config, &credentials);
     kubeadm::render::render(&mut renderer, intent, config, &credentials);
+    containerd::render::render(&mut renderer, config, local);
+    kernel::render::render(&mut renderer, config);
+    proxy::render(&mut renderer, config, local);
     files::render(&mut renderer, local);
     let bundle = renderer.finish();
     destinations::check(host, &bundle, findings);
@@ -58,16 +67,22 @@ pub struct NodeState {
     pub kubeadm: kubeadm::Documents,
     /// Absent where the node has none of its files.
     pub containerd: Option<Containerd>,
+    pub kernel: Kernel,
 }
 
 impl NodeState {
     pub fn read(files: &dyn Files, version: &Version, findings: &mut Vec<Finding>) -> Self {
         let kubeadm = kubeadm::Documents::read(files, version, findings);
         let handover = Handover::of(&kubeadm, findings);
+        let kubelet = installed::assemble(files, handover, version, findings);
+        if let Some(root) = files.root() {
+            files::others::check(root, &kubelet.config, findings);
+        }
         Self {
-            kubelet: installed::assemble(files, handover, version, findings),
+            kubelet,
             kubeadm,
             containerd: files.containerd(),
+            kernel: Kernel::read(&files.kernel(), findings),
         }
     }
 
@@ -77,6 +92,7 @@ impl NodeState {
             kubelet: Installed::of_config(config),
             kubeadm: kubeadm::Documents::default(),
             containerd: None,
+            kernel: Kernel::default(),
         }
     }
 
@@ -86,8 +102,10 @@ impl NodeState {
             kubelet,
             kubeadm,
             containerd: _,
+            kernel,
         } = self;
         rules::check_node(kubelet, context, findings);
         kubeadm.check(kubelet, findings);
+        kernel.check(&kubelet.config, findings);
     }
 }

@@ -13,7 +13,7 @@ pub struct Runtime {
     read_live: &'static [&'static str],
 }
 
-static CONTAINERD: Runtime = Runtime {
+pub static CONTAINERD: Runtime = Runtime {
     unit: "containerd.service",
     sockets: &["containerd.sock", "containerd/containerd.sock"],
     configs: &["/etc/containerd/"],

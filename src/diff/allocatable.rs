@@ -20,7 +20,12 @@ pub fn compare(old: &Snapshot, new: &Snapshot, changes: &mut Vec<Change>) {
         return;
     }
     let capacities = |machine: &Machine| {
-        let amounts = [&machine.cpu, &machine.memory, &machine.disk];
+        let amounts = [
+            &machine.cpu,
+            &machine.memory,
+            &machine.disk,
+            &machine.hugepages,
+        ];
         amounts.map(|amount| amount.as_ref().map(|amount| amount.value))
     };
     let machines = old.machine.as_ref().zip(new.machine.as_ref());
@@ -47,7 +52,7 @@ fn change(before: &Budget, after: &Budget) -> Option<Change> {
             if difference.is_negative() { "" } else { "+" }
         )
     };
-    let (was, is) = (before.withheld(), after.withheld());
+    let [was, is] = [before, after].map(|budget| budget.withheld() + budget.hugepages);
     let is_comparable = before.eviction.is_some() == after.eviction.is_some();
     let (old, new) = match (before.allocatable(), after.allocatable()) {
         (Some(old), Some(new)) if old != new => {

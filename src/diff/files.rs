@@ -10,6 +10,7 @@ use super::{Area, Change, unified, units};
 use crate::base::secret::{self, HIDDEN, Secrecy};
 use crate::component::action::{self, Action};
 use crate::component::files::structure;
+use crate::component::kernel;
 use crate::component::runtime::Runtime;
 use crate::tree::file::{File, Kind, Owner};
 
@@ -182,11 +183,23 @@ fn summary(pair: &FilePair, actions: &[Action]) -> Change {
 
 fn content(pair: &FilePair, actions: &[Action], changes: &mut Vec<Change>) {
     let mut whole = summary(pair, actions);
-    let (Some(_), Some(_), Some([before, after])) = (pair.old, pair.new, pair.texts()) else {
+    let Some([before, after]) = pair.texts() else {
         return changes.push(whole);
     };
+    let of_kernel = |text| kernel::meaning_of_file(pair.either.kind, text);
+    let of_kernel = of_kernel(before).zip(of_kernel(after));
+    if pair.old.is_none() || pair.new.is_none() {
+        if let Some((before, after)) = &of_kernel {
+            let lost = before.iter().map(|(key, value)| format!("-{key}: {value}"));
+            let gained = after.iter().map(|(key, value)| format!("+{key}: {value}"));
+            whole.details = lost.chain(gained).collect();
+        }
+        return changes.push(whole);
+    }
     let path = pair.path;
-    let (area, meanings) = if matches!(pair.either.kind, Kind::RuntimeUnit | Kind::Unit) {
+    let (area, meanings) = if let Some(meanings) = of_kernel {
+        (Area::File, Some(meanings.into()))
+    } else if matches!(pair.either.kind, Kind::RuntimeUnit | Kind::Unit) {
         (
             Area::Unit,
             Some(units::meanings_of_file(path, [before, after])),

@@ -21,6 +21,9 @@ pub struct ExplanationJson<'a> {
     kube_reserved: ResourcesJson,
     system_reserved: ResourcesJson,
     eviction_hard: ResourcesJson,
+    /// The memory in huge pages, where the profile states any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hugepages_bytes: Option<i64>,
     allocatable: ResourcesJson,
 }
 
@@ -72,6 +75,11 @@ impl Explanation {
         }
     }
 
+    fn hugepages(&self) -> Option<Quantity> {
+        let mut amounts = self.budgets.iter().map(|budget| budget.hugepages);
+        amounts.find(|amount| !amount.is_zero())
+    }
+
     pub fn json(&self) -> ExplanationJson<'_> {
         let resources = |amount: fn(&Budget) -> Option<Quantity>| {
             let [cpu, memory, storage] = self.budgets.each_ref().map(amount);
@@ -89,6 +97,7 @@ impl Explanation {
             kube_reserved: resources(|budget| Some(budget.kube)),
             system_reserved: resources(|budget| Some(budget.system)),
             eviction_hard: resources(|budget| budget.eviction),
+            hugepages_bytes: self.hugepages().map(Quantity::units),
             allocatable: resources(Budget::allocatable),
         }
     }
@@ -166,6 +175,9 @@ impl Explanation {
             ]);
         }
         let mut text = table(&lines);
+        if let Some(amount) = self.hugepages() {
+            text += &format!("Huge pages take {amount} off allocatable memory.\n");
+        }
         if self.budgets.iter().any(|budget| budget.capacity.is_none()) {
             text += "Set `machine` (cpu, memory, disk) to fill in the rest.\n";
         }

@@ -14,7 +14,7 @@ use crate::profile::host::Host;
 use crate::profile::shape::Fallback;
 use crate::profile::{HostEntry, keys};
 use crate::syntax::yaml::scalar::to_json_as_written;
-use crate::syntax::yaml::{Tree, dotted};
+use crate::syntax::yaml::{Entry, Tree, dotted};
 
 pub struct Row {
     /// A field's path, a flag, or a profile key that is neither.
@@ -99,6 +99,7 @@ fn default_rows(host: &Host, merged: &Tree) -> Vec<Row> {
     {
         if let Fallback::Value(default) = key.info.fallback
             && merged.get(&key.path).is_none()
+            && key.info.is_in_use(merged)
         {
             rows.push(Row::of_default(
                 &key.path,
@@ -210,6 +211,11 @@ impl Layers<'_> {
 
 /// Spells a profile's value, as far as it may be shown.
 fn shown(keys: &[&str], value: &Tree) -> String {
+    if value.span.holds_concealed() && value.items().iter().any(Tree::is_map) {
+        let json = without_secrets(value);
+        let text = Setting::from_json(&json, &Origin::Nodepack).to_string();
+        return secret::shown(&keys.join("."), &text).into_owned();
+    }
     let text = Setting::from_json(&to_json_as_written(value), &Origin::Nodepack).to_string();
     if matches!(keys, ["files", .., "content"]) {
         format!("{} bytes", text.len())
@@ -217,5 +223,19 @@ fn shown(keys: &[&str], value: &Tree) -> String {
         HIDDEN.into()
     } else {
         secret::shown(&keys.join("."), &text).into_owned()
+    }
+}
+
+/// Hides only the secret values of a list of maps, such as the mirrors or the credential providers.
+fn without_secrets(tree: &Tree) -> Json {
+    if tree.is_map() {
+        let entry = |entry: &Entry| (entry.key.to_string(), without_secrets(&entry.value));
+        tree.present().map(entry).collect()
+    } else if tree.text().is_none() {
+        tree.items().iter().map(without_secrets).collect()
+    } else if tree.span.holds_concealed() {
+        HIDDEN.into()
+    } else {
+        to_json_as_written(tree)
     }
 }

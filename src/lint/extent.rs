@@ -1,13 +1,14 @@
 //! Says how much of a node was judged, so that "no findings" claims no more than that.
 
+use crate::component::NodeState;
 use crate::component::kubelet::config::MainFile;
-use crate::component::kubelet::installed::Installed;
 use crate::component::kubelet::installed::classify::Form;
 use crate::diagnostic::counted;
 use crate::input::{Holder, Input};
 
 /// Describes one node, as in "Judged: the unit, 4 flags. Not seen: the config."
-pub fn of_node(node: &Installed) -> String {
+pub fn of_node(state: &NodeState) -> String {
+    let node = &state.kubelet;
     let config = &node.config;
     let mut judged: Vec<String> = Vec::new();
     let mut unseen: Vec<&str> = Vec::new();
@@ -38,6 +39,9 @@ pub fn of_node(node: &Installed) -> String {
     }
     if !node.kubeconfigs.is_empty() {
         judged.push(counted(node.kubeconfigs.len(), "kubeconfig"));
+    }
+    if state.kernel.files > 0 {
+        judged.push(counted(state.kernel.files, "host file"));
     }
     let mut sentences = Vec::new();
     if !judged.is_empty() {

@@ -205,7 +205,7 @@ fn judge(
     if options.checks_cis {
         cis::check(&state.kubelet.config, findings);
     }
-    Ok(Some(extent::of_node(&state.kubelet)))
+    Ok(Some(extent::of_node(&state)))
 }
 
 fn read_root(

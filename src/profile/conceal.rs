@@ -59,6 +59,14 @@ fn search(tree: &Tree, ranges: &mut Vec<Range<usize>>) {
                 .for_each(|file| in_file(&file.value, ranges)),
             "content" if !value.is_map() => add_scalars(value, ranges),
             "token" if value.is_map() => in_token_place(value, ranges),
+            "auth" => in_login(value, ranges),
+            "password" if value.is_map() => in_token_place(value, ranges),
+            "header" | "headers" => add_scalars(value, ranges),
+            "providers" => value
+                .items()
+                .iter()
+                .for_each(|provider| in_provider(provider, ranges)),
+            "proxy" | "registries" => in_addresses(value, ranges),
             // A path says where the token is.
             "token" if value.text().is_some_and(|text| text.starts_with('/')) => {}
             _ if secret::holds_headers(key) => add_scalars(value, ranges),
@@ -103,6 +111,56 @@ fn in_token_place(place: &Tree, ranges: &mut Vec<Range<usize>>) {
         let names_a_place = &**key == "file" || (&**key == "env" && is_variable);
         if !names_a_place {
             add_scalars(value, ranges);
+        }
+    }
+}
+
+/// Under a misspelt key, or in the place of the whole map, stands most likely the password.
+fn in_login(login: &Tree, ranges: &mut Vec<Range<usize>>) {
+    if !login.is_map() && !is_switch(login) {
+        return add_scalars(login, ranges);
+    }
+    for Entry { key, value, .. } in login.entries() {
+        if &**key != "username" && !value.is_map() {
+            add_scalars(value, ranges);
+        }
+    }
+}
+
+/// A credential provider's variables may be secret under any name.
+fn in_provider(provider: &Tree, ranges: &mut Vec<Range<usize>>) {
+    for variable in provider.get("env").into_iter().flat_map(Tree::items) {
+        if !variable.is_map() {
+            add_scalars(variable, ranges);
+        }
+        for entry in variable
+            .entries()
+            .iter()
+            .filter(|entry| &*entry.key != "name")
+        {
+            add_scalars(&entry.value, ranges);
+        }
+    }
+    if let Some(args) = provider.get("args") {
+        let words: Vec<&str> = args.items().iter().filter_map(Tree::text).collect();
+        if secret::is_in_command(&words) {
+            add_scalars(args, ranges);
+        }
+    }
+}
+
+/// An address with a login is hidden whole, since one that is malformed does not tell where its password is.
+fn in_addresses(tree: &Tree, ranges: &mut Vec<Range<usize>>) {
+    for item in tree.items() {
+        if item.text().is_some_and(|text| text.contains('@')) {
+            ranges.push(item.span.range());
+        }
+        for entry in item
+            .entries()
+            .iter()
+            .filter(|entry| &*entry.key != "username")
+        {
+            in_addresses(&entry.value, ranges);
         }
     }
 }

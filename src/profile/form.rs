@@ -360,7 +360,11 @@ impl<K: Keys> Form for Section<K> {
             reader.refuse(tree, "it must be a map", Some(help));
             return None;
         }
-        K::read(Some(tree), reader)
+        let section = K::read(Some(tree), reader);
+        if section.is_none() {
+            reader.report_missing_keys(tree, &K::describe());
+        }
+        section
     }
 }
 

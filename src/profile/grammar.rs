@@ -15,7 +15,8 @@ use crate::syntax::systemd::env_file;
 
 type Parsed<T> = Result<T, String>;
 
-fn require(valid: bool, expectation: &str) -> Parsed<()> {
+/// Gives the error "it must be EXPECTATION" unless the value is valid.
+pub fn require(valid: bool, expectation: &str) -> Parsed<()> {
     if valid {
         Ok(())
     } else {

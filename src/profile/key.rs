@@ -145,6 +145,7 @@ pub fn defaulted<F: Parse>(form: F, text: &'static str) -> DefaultedKey<F> {
             exception: None,
         },
         is_always_explained: false,
+        used_with: None,
     }
 }
 
@@ -152,6 +153,7 @@ pub struct DefaultedKey<F> {
     form: F,
     default: DefaultValue,
     is_always_explained: bool,
+    used_with: Option<&'static str>,
 }
 
 impl<F> DefaultedKey<F> {
@@ -166,6 +168,12 @@ impl<F> DefaultedKey<F> {
         self.is_always_explained = true;
         self
     }
+
+    /// Has `explain` show the default on the hosts that set the top-level `key`.
+    pub fn explained_with(mut self, key: &'static str) -> Self {
+        self.used_with = Some(key);
+        self.always_explained()
+    }
 }
 
 impl<F: Parse> Declaration for DefaultedKey<F> {
@@ -174,6 +182,7 @@ impl<F: Parse> Declaration for DefaultedKey<F> {
     fn describe(&self, name: &'static str, meaning: &str) -> KeyInfo {
         KeyInfo {
             is_always_explained: self.is_always_explained,
+            used_with: self.used_with,
             ..info(name, meaning, &self.form, Fallback::Value(self.default))
         }
     }
@@ -248,6 +257,7 @@ fn info(name: &'static str, meaning: &str, form: &impl Form, fallback: Fallback)
         fallback,
         field: None,
         is_always_explained: false,
+        used_with: None,
     }
 }
 

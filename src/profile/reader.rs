@@ -1,8 +1,9 @@
 //! The place that reading a host's settings has got to, and how it refuses a key or a value there.
 
 use super::HostEntry;
+use super::host::MISSING_SETTING;
 use super::keys;
-use super::shape::Shape;
+use super::shape::{Fallback, KeyInfo, Shape};
 use crate::base::{secret, suggest};
 use crate::catalog::{self, Catalog};
 use crate::diagnostic::{Finding, quoted, rules};
@@ -87,6 +88,17 @@ impl<'a> Reader<'a> {
             let finding = UNKNOWN_KEY.at(&entry.key_span, format!("unknown key {}", quoted(&path)));
             let help = self.help_for_unknown(&entry.key, known);
             self.findings.push(finding.with_help(help));
+        }
+    }
+
+    /// Reports each required key that a section lacks.
+    pub fn report_missing_keys(&mut self, section: &Tree, keys: &[KeyInfo]) {
+        for key in keys {
+            if matches!(key.fallback, Fallback::Required) && section.get(key.name).is_none() {
+                let message = format!("{} needs the key `{}`", self.path(), key.name);
+                let finding = MISSING_SETTING.at(&section.span, message);
+                self.findings.push(finding);
+            }
         }
     }
 

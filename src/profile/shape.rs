@@ -42,6 +42,8 @@ pub struct KeyInfo {
     pub field: Option<&'static str>,
     /// Whether `explain` shows its default where no profile sets it.
     pub is_always_explained: bool,
+    /// The top-level key without which its default means nothing.
+    pub used_with: Option<&'static str>,
 }
 
 /// What holds where no profile sets a key.
@@ -83,6 +85,11 @@ impl DefaultValue {
 }
 
 impl KeyInfo {
+    /// Says whether its default has any bearing on a host with these settings.
+    pub fn is_in_use(&self, settings: &Tree) -> bool {
+        self.used_with.is_none_or(|key| settings.get(key).is_some())
+    }
+
     /// Gives its meaning and its default in one text.
     pub fn description(&self) -> String {
         match self.fallback.describe() {

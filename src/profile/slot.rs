@@ -34,6 +34,11 @@ impl<T> Optional<T> {
         }
     }
 
+    /// Says whether no layer has it, not even as `null`.
+    pub fn is_absent(&self) -> bool {
+        matches!(self, Self::Absent)
+    }
+
     /// Says whether a profile sets it, even to a value that was refused.
     pub fn is_set(&self) -> bool {
         self.span().is_some()

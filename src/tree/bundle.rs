@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 use super::file::File;
 use super::root::Root;
 use crate::base::secret::Secrecy;
-use crate::base::source::Source;
+use crate::base::source::{Source, Span};
 
 #[derive(Clone, Default)]
 pub struct Bundle {
@@ -19,6 +19,12 @@ pub struct Bundle {
 impl Bundle {
     pub fn has_secrets(&self) -> bool {
         self.files.values().any(|file| file.secrecy.holds_secrets())
+    }
+
+    /// Gives the place in a profile that a place in one of these files follows from.
+    pub fn origin_of(&self, span: &Span) -> Option<&Span> {
+        let file = self.files.get(&span.source.name)?;
+        file.line_origins.get(span.line() - 1)?.as_ref()
     }
 
     /// Of every path, mode and content.

@@ -17,3 +17,4 @@ mod saved_files;
 mod server;
 mod template_limits;
 mod unpacked;
+mod whole_node;

@@ -5,6 +5,7 @@
 mod actionlint;
 mod ansible;
 mod cloud_init;
+mod containerd_rendering;
 mod https;
 mod ignition;
 mod import;

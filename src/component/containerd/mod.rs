@@ -9,6 +9,7 @@ mod layer;
 pub mod load;
 pub mod meaning;
 mod migrate;
+pub mod render;
 pub mod rooted;
 pub mod secrets;
 pub mod unit;

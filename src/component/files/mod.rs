@@ -1,5 +1,6 @@
 //! A profile's `files`: inline, copied or templated.
 
+pub mod others;
 pub mod structure;
 
 use std::sync::Arc;

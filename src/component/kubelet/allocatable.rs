@@ -5,6 +5,7 @@ use super::cpuset;
 use super::eviction::Threshold;
 use crate::base::quantity::Quantity;
 use crate::base::source::Spanned;
+use crate::profile::form::Named;
 use crate::profile::host::Host;
 
 /// Capacity, as far as the profile states it.
@@ -13,6 +14,9 @@ pub struct Machine {
     pub cpu: Option<Spanned<Quantity>>,
     pub memory: Option<Spanned<Quantity>>,
     pub disk: Option<Spanned<Quantity>>,
+    /// The memory in huge pages of all sizes.
+    pub hugepages: Option<Spanned<Quantity>>,
+    pub numa_nodes: Option<Spanned<u32>>,
 }
 
 impl Machine {
@@ -22,8 +26,19 @@ impl Machine {
             cpu: keys.cpu.stated().cloned(),
             memory: keys.memory.stated().cloned(),
             disk: keys.disk.stated().cloned(),
+            hugepages: keys
+                .hugepages
+                .stated()
+                .map(|pages| Spanned::new(pages.value.iter().map(memory_in).sum(), &pages.span)),
+            numa_nodes: keys.numa_nodes.stated().cloned(),
         }
     }
+}
+
+/// Gives the memory in the huge pages of one size.
+fn memory_in(pages: &Named<u32>) -> Quantity {
+    let size = Quantity::parse(&pages.name).unwrap_or_default();
+    Quantity::of_units(size.units().saturating_mul(pages.value.into()))
 }
 
 pub struct Budget {
@@ -35,6 +50,8 @@ pub struct Budget {
     pub system: Quantity,
     /// Unknown for a percentage of an unknown capacity.
     pub eviction: Option<Quantity>,
+    /// What is a resource of its own to pods, and so no part of this one. It is no reservation.
+    pub hugepages: Quantity,
 }
 
 impl Budget {
@@ -44,7 +61,7 @@ impl Budget {
 
     /// Negative where more is reserved than there is.
     pub fn allocatable(&self) -> Option<Quantity> {
-        Some(self.capacity.as_ref()?.value - self.withheld())
+        Some(self.capacity.as_ref()?.value - self.withheld() - self.hugepages)
     }
 }
 
@@ -80,6 +97,7 @@ pub fn budgets(config: &Config, machine: &Machine) -> [Budget; 3] {
             kube: reserved("kubeReserved"),
             system: reserved("systemReserved"),
             eviction,
+            hugepages: Quantity::default(),
         }
     };
     let mut cpu = budget("cpu", None, &machine.cpu);
@@ -89,9 +107,14 @@ pub fn budgets(config: &Config, machine: &Machine) -> [Budget; 3] {
     {
         (cpu.kube, cpu.system) = (Quantity::default(), Quantity::of_units(cpus.len() as i64));
     }
+    // `MachineInfo` in pkg/kubelet/nodestatus/setters.go takes huge pages off allocatable memory.
+    let mut memory = budget("memory", Some("memory.available"), &machine.memory);
+    if let Some(pages) = &machine.hugepages {
+        memory.hugepages = pages.value;
+    }
     [
         cpu,
-        budget("memory", Some("memory.available"), &machine.memory),
+        memory,
         budget("ephemeral-storage", Some("nodefs.available"), &machine.disk),
     ]
 }

@@ -7,6 +7,8 @@ use crate::syntax::yaml::read::{Document, Duplicate};
 pub const KIND: &str = "CredentialProviderConfig";
 pub const CONFIG_FLAG: &str = "--image-credential-provider-config";
 pub const PROGRAMS_FLAG: &str = "--image-credential-provider-bin-dir";
+/// Where nodepack writes the file for a profile's `credentialProviders`.
+pub const RENDERED_PATH: &str = "/etc/kubernetes/credential-providers.yaml";
 
 /// One file of providers.
 #[derive(Clone)]

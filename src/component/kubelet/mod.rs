@@ -20,6 +20,7 @@ pub mod layout;
 pub mod origins;
 pub mod preset;
 pub mod render;
+mod render_providers;
 pub mod rules;
 pub mod secrets;
 pub mod support;

@@ -6,7 +6,7 @@ use super::config::Config;
 use super::intent::Intent;
 use super::layout::{DROP_IN, SERVICE};
 use super::unit::{self, SLICE};
-use super::{dynamic, secrets};
+use super::{dynamic, render_providers, secrets};
 use crate::base::secret::Secrecy;
 use crate::component::credentials::Credentials;
 use crate::component::renderer::Renderer;
@@ -36,6 +36,7 @@ pub fn render(
         place(renderer, &host.paths.config, own_file(content, secrecy));
     }
     identity(renderer, credentials);
+    render_providers::render(renderer);
 }
 
 /// Makes a file of the kubelet's that only root may read.

@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::config::Config;
 use crate::diagnostic::{Finding, quoted, rules};
 use crate::profile::host::{CONFLICTING_SETTINGS, Host};
+use crate::profile::keys::kubelet::Unit;
 use crate::syntax::systemd::directives;
 use crate::syntax::systemd::unit::{Directive, UNIT_REFUSED};
 use crate::syntax::systemd::words::{self, Escapes};
@@ -35,8 +36,13 @@ pub fn unknown_runtime(host: &Host, config: &Config) -> Finding {
 
 /// Lists the directives that a profile adds, each with its place there.
 pub fn directives(host: &Host) -> Vec<Directive> {
+    directives_of(&host.unit)
+}
+
+/// Lists the directives that a profile adds to any one service.
+pub fn directives_of(unit: &Unit) -> Vec<Directive> {
     let mut found = Vec::new();
-    for (section, entries) in host.unit.sections() {
+    for (section, entries) in unit.sections() {
         for entry in entries.items() {
             found.extend(entry.value.iter().map(|line| Directive {
                 section: section.into(),

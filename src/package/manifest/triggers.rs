@@ -15,6 +15,7 @@ use crate::catalog::value::{Map, Setting};
 use crate::compile::Compiled;
 use crate::component::action::{self, Action};
 use crate::component::files::structure;
+use crate::component::kernel;
 use crate::component::kubelet::compare;
 use crate::component::kubelet::config::{self, Config};
 use crate::profile::keys::kubelet::Delivery;
@@ -270,6 +271,9 @@ fn meaning_of_file(bundle: &Bundle, path: &str, file: &File) -> Option<BTreeMap<
                     .map(|variable| (variable.name, variable.value))
                     .collect(),
             )
+        }
+        Kind::Sysctl | Kind::KernelModules => {
+            kernel::meaning_of_file(file.kind, file.content.text()?)
         }
         _ => structure::leaves(path, file.content.text()?),
     }

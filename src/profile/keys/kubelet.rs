@@ -108,7 +108,29 @@ keys! {
         "memory" memory: Optional<Quantity> = optional(CAPACITY),
         /// The size of the kubelet's file system
         "disk" disk: Optional<Quantity> = optional(CAPACITY),
+        /// The number of huge pages of each size, such as `2Mi`, that the machine sets aside
+        "hugepages" hugepages: Optional<Vec<Named<u32>>> = optional(Map {
+            keys: Text("SIZE", page_size),
+            values: Scalar("number", count),
+        }),
+        /// The number of NUMA nodes
+        "numaNodes" numa_nodes: Optional<u32> = optional(Scalar("number", count_above_zero)),
     }
+}
+
+fn page_size(text: &str) -> Result<(), String> {
+    let bytes = Quantity::parse(text).map_or(0, Quantity::units);
+    let is_size = (64 << 10..=16 << 30).contains(&bytes) && bytes.count_ones() == 1;
+    grammar::require(is_size, "the size of a huge page, such as 2Mi or 1Gi")
+}
+
+fn count(text: &str) -> Result<u32, String> {
+    text.parse().map_err(|_| "it must be a whole number".into())
+}
+
+fn count_above_zero(text: &str) -> Result<u32, String> {
+    let count = count(text)?;
+    grammar::require(count > 0, "above zero").map(|()| count)
 }
 
 pub type Taint = Spelling<String, TaintParts>;
@@ -136,7 +158,7 @@ const DIRECTIVES: Map<List<Text>> = Map {
 
 keys! {
     pub struct Unit {
-        /// The kubelet's environment variables
+        /// The service's environment variables
         "environment" environment: Optional<Vec<Named<String>>> =
             optional(Map { keys: Text("NAME", grammar::variable_name), values: TEXT }),
         /// Directives for `[Unit]`; a list gives several lines

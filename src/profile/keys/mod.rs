@@ -2,11 +2,16 @@
 //! declarations. The top-level keys are here, and each section has its file.
 
 pub mod cluster;
+pub mod containerd;
+pub mod credential_providers;
 pub mod files;
+pub mod kernel;
 pub mod kubeadm;
 pub mod kubelet;
+pub mod login;
 pub mod package;
 pub mod paths;
+pub mod proxy;
 
 use std::net::IpAddr;
 use std::path::PathBuf;
@@ -15,11 +20,15 @@ use std::sync::LazyLock;
 use ipnet::IpNet;
 
 use self::cluster::{Cluster, Credentials, Join};
+use self::containerd::Containerd;
+use self::credential_providers::CredentialProviders;
 use self::files::FileEntry;
+use self::kernel::Kernel;
 use self::kubeadm::Kubeadm;
 use self::kubelet::{CgroupDriver, CgroupVersion, Delivery, Machine, Reserved, Taint, Unit};
 use self::package::{Binaries, Package};
 use self::paths::Paths;
+use self::proxy::Proxy;
 use super::form::{
     ANY_NAME, Any, Commas, FreeMap, LINE, List, LocalPath, Map, Named, Scalar, Section, Shaped,
     TEXT, Text,
@@ -39,6 +48,7 @@ pub type Ranges = Vec<Spanned<Written<IpNet>>>;
 
 const ADDRESSES: Commas<Written<IpAddr>> = Commas(Scalar("IP address", grammar::addresses));
 const RANGES: Commas<Written<IpNet>> = Commas(Scalar("CIDR range", grammar::ranges));
+const FOLDER: Scalar<String> = Scalar("absolute path", grammar::node_folder);
 const MODE: Scalar<u32> = Scalar("octal mode", grammar::mode);
 const URL: Scalar<WebAddress> = Scalar("URL", grammar::web_address);
 const VERSION: Scalar<Version> = Scalar("version", Version::supported);
@@ -107,6 +117,15 @@ keys! {
         "flags" flags: Optional<Vec<Named<Tree>>> = optional(FLAGS),
         /// Additions to the kubelet's service
         "unit" unit: Defaulted<Unit> = section::<Unit>(),
+        /// The programs that give the kubelet a registry's credentials
+        "credentialProviders" credential_providers: Optional<CredentialProviders> =
+            optional(Section::<CredentialProviders>::FORM),
+        /// Has nodepack write containerd's config
+        "containerd" containerd: Optional<Containerd> = optional(Section::<Containerd>::FORM),
+        /// The host's modules and sysctls. With it set, the host also gets what its other settings need
+        "kernel" kernel: Optional<Kernel> = optional(Section::<Kernel>::FORM),
+        /// The proxy for the kubelet and containerd
+        "proxy" proxy: Optional<Proxy> = optional(Section::<Proxy>::FORM),
         /// Places on the node
         "paths" paths: Defaulted<Paths> = section::<Paths>(),
         /// Further files, by their path on the node

@@ -1,9 +1,10 @@
 //! Places on the node.
 
+use super::containerd;
 use crate::profile::form::{Scalar, Text};
 use crate::profile::grammar;
-use crate::profile::key::{DefaultedKey, Keys, defaulted, keys};
-use crate::profile::slot::Defaulted;
+use crate::profile::key::{DefaultedKey, Keys, defaulted, keys, optional};
+use crate::profile::slot::{Defaulted, Optional};
 
 const ABSOLUTE: &str = "absolute path";
 
@@ -39,11 +40,17 @@ keys! {
         "key" key: Defaulted<String> = path("/var/lib/kubelet/HOST-key.pem"),
         /// The bootstrap token, where it is not embedded
         "token" token: Defaulted<String> = path("/etc/kubernetes/bootstrap-token"),
+        /// containerd's program, with `containerd`
+        "containerd" containerd: Optional<String> =
+            optional(Text(ABSOLUTE, grammar::program)).otherwise("the one that systemd finds"),
+        /// containerd's config, with `containerd`
+        "containerdConfig" containerd_config: Defaulted<String> =
+            path("/etc/containerd/node-config.toml").explained_with(containerd::SECTION),
     }
 }
 
 impl Paths {
-    /// Gives each path under its key.
+    /// Gives each of the kubelet's paths under its key. They are declared first.
     pub fn by_key(&self) -> impl Iterator<Item = (&'static str, &Defaulted<String>)> {
         // Taken apart, so that a new key does not compile until it is listed here.
         let Self {
@@ -56,6 +63,8 @@ impl Paths {
             cert,
             key,
             token,
+            containerd: _,
+            containerd_config: _,
         } = self;
         let paths = [
             kubelet,

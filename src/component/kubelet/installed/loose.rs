@@ -9,6 +9,7 @@ use super::{CONFIG_NOT_READ, Files, TlsFiles};
 use super::{EnvironmentFiles, foreign};
 use crate::base::source::Source;
 use crate::component::containerd::Containerd;
+use crate::component::kernel;
 use crate::component::kubeadm::{self, Standing, document};
 use crate::component::kubelet::config::Config;
 use crate::component::kubelet::credential_providers::{self, CONFIG_FLAG, ProviderFile, Providers};
@@ -16,6 +17,7 @@ use crate::component::kubelet::decode::CONFIG_TYPE;
 use crate::component::kubelet::kubeconfig::{Kubeconfig, Role};
 use crate::diagnostic::Finding;
 use crate::syntax::systemd::unit;
+use crate::tree::root::Root;
 
 #[derive(Default)]
 pub struct LooseFiles {
@@ -28,6 +30,7 @@ pub struct LooseFiles {
     providers: Vec<ProviderFile>,
     kubeadm_configs: Vec<Arc<Source>>,
     slices: Vec<String>,
+    kernel: kernel::found::Found,
 }
 
 fn file_name(config: &ConfigFile) -> &str {
@@ -38,6 +41,9 @@ impl LooseFiles {
     pub fn new(sources: &[Arc<Source>], findings: &mut Vec<Finding>) -> Self {
         let mut files = Self::default();
         for source in sources {
+            if files.kernel.take(source) {
+                continue;
+            }
             if let Some(finding) = foreign::by_syntax(source) {
                 findings.push(finding);
                 continue;
@@ -204,6 +210,14 @@ impl Files for LooseFiles {
 
     fn tls_files(&self, _: &Config) -> TlsFiles {
         TlsFiles::new()
+    }
+
+    fn kernel(&self) -> kernel::found::Found {
+        self.kernel.clone()
+    }
+
+    fn root(&self) -> Option<&dyn Root> {
+        None
     }
 
     fn kubeadm(&self) -> kubeadm::Found {

@@ -21,12 +21,14 @@ use crate::base::source::Source;
 use crate::catalog::Catalog;
 use crate::catalog::version::Version;
 use crate::component::containerd::Containerd;
+use crate::component::kernel;
 use crate::component::kubeadm::{self, handover::Handover};
 use crate::diagnostic::{Finding, quoted, rules};
 use crate::syntax::systemd::env_file;
 use crate::syntax::systemd::service::{self, Environment};
 use crate::syntax::systemd::unit::{self, Directive};
 use crate::syntax::yaml::read::Duplicate;
+use crate::tree::root::Root;
 
 rules! {
     NOT_READ = "not-read", Warning,
@@ -58,6 +60,9 @@ pub trait Files {
     fn slices(&self) -> Vec<String>;
     fn kubeadm(&self) -> kubeadm::Found;
     fn containerd(&self) -> Option<Containerd>;
+    fn kernel(&self) -> kernel::found::Found;
+    /// The file system that the files lie in, if their places are known.
+    fn root(&self) -> Option<&dyn Root>;
 }
 
 pub type TlsFiles = BTreeMap<&'static str, Arc<Source>>;

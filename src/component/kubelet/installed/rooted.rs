@@ -11,6 +11,7 @@ use super::{Files, TlsFiles};
 use crate::base::secret::Secrecy::{Private, Secret, SomeValues};
 use crate::base::source::Source;
 use crate::component::containerd::{self, Containerd};
+use crate::component::kernel;
 use crate::component::kubeadm::{Found, Standing, layout as kubeadm};
 use crate::component::kubelet::KIND;
 use crate::component::kubelet::config::Config;
@@ -147,6 +148,14 @@ impl Files for RootedFiles<'_> {
         paths
             .filter_map(|path| self.root.read(&path, layout::secrecy_if_private(&path)))
             .collect()
+    }
+
+    fn kernel(&self) -> kernel::found::Found {
+        kernel::found::Found::under(self.root)
+    }
+
+    fn root(&self) -> Option<&dyn Root> {
+        Some(self.root)
     }
 
     fn kubeadm(&self) -> Found {

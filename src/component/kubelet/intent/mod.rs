@@ -3,6 +3,7 @@
 mod builder;
 mod dns;
 mod identity;
+mod providers;
 pub mod resources;
 mod user_flags;
 mod wiring;
@@ -60,6 +61,7 @@ impl Intent {
         builder.dns();
         builder.reservations();
         builder.access();
+        builder.credential_providers();
         builder.keep_eviction_defaults();
         let config_args = builder.config_flags();
         let kubeconfig_args = builder.kubeconfig_flags();

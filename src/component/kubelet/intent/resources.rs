@@ -51,7 +51,7 @@ impl Builder<'_> {
     }
 
     /// Changes the entries of a map field, which is created at `span` if need be.
-    fn edit_map(&mut self, field: &'static str, span: &Span, edit: impl FnOnce(&mut Map)) {
+    pub fn edit_map(&mut self, field: &'static str, span: &Span, edit: impl FnOnce(&mut Map)) {
         let empty = Setting::new(Value::Map(Map::new()), &Origin::File(span.clone()));
         let setting = self.fields.entry(field).or_insert_with(|| empty.clone());
         if setting.is_null() {

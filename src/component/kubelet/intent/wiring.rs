@@ -109,10 +109,13 @@ impl Builder<'_> {
     }
 
     /// Spells the stated fields as flags. nodepack's defaults are dropped, since they would beat
-    /// the node's own config.
+    /// the node's own config, but for those that must match the rendered containerd.
     pub fn move_fields_to_flags(&mut self) {
+        let host = self.host;
+        let shared = [host.cgroup_driver.field, host.cri_endpoint.field];
         for (field, setting) in mem::take(&mut self.fields) {
-            if matches!(setting.origin, Origin::Nodepack) {
+            let is_containerds_too = shared.contains(&field) && host.containerd.is_set();
+            if matches!(setting.origin, Origin::Nodepack) && !is_containerds_too {
                 continue;
             }
             if !self.write_as_flag(field, &setting) {

@@ -15,6 +15,9 @@ rules! {
     BAD_POLICY_OPTION = "bad-policy-option", Error,
         "A manager's options need a policy that takes them, a value of the right form, and no option that they exclude.",
         "correct or remove the option";
+    TOO_MANY_NUMA_NODES = "too-many-numa-nodes", Error,
+        "With a topology policy, the kubelet exits on a machine that has more than 8 NUMA nodes.",
+        "raise the option `max-allowable-numa-nodes`, from 1.31, or use the policy `none`";
 }
 
 const CPU_POLICY: &str = "cpuManagerPolicy";
@@ -121,6 +124,31 @@ fn topology(cx: &mut Context) {
     }
     if !has_policy && config.text(TOPOLOGY_SCOPE) == "pod" {
         ignored_without_policy(cx, TOPOLOGY_SCOPE);
+    }
+    if has_policy {
+        numa_nodes(cx);
+    }
+}
+
+/// Mirrors `NewManager` in pkg/kubelet/cm/topologymanager/topology_manager.go.
+fn numa_nodes(cx: &mut Context) {
+    let raised = cx
+        .config
+        .map(TOPOLOGY_OPTIONS)
+        .get("max-allowable-numa-nodes");
+    let most = raised
+        .and_then(|most| most.text().parse().ok())
+        .unwrap_or(8);
+    if let Some(count) = &cx.node.machine.numa_nodes
+        && count.value > most
+    {
+        let message = format!(
+            "{}, which takes {most} NUMA nodes at most, but machine.numaNodes is {}",
+            cx.state(TOPOLOGY_POLICY),
+            count.value
+        );
+        let finding = TOO_MANY_NUMA_NODES.at(&count.span, message);
+        cx.report(&[TOPOLOGY_OPTIONS, TOPOLOGY_POLICY], finding);
     }
 }
 

@@ -80,6 +80,9 @@ fn limits(config: &Config) -> Vec<Limit<'_>> {
 /// Mirrors pkg/kubelet/apis/config/validation/validation_reserved_memory.go.
 fn each_limit(cx: &mut Context, limits: &[Limit]) {
     let mut seen = HashSet::new();
+    let is_static = cx.config.text(POLICY) == "Static";
+    let numa_nodes = cx.node.machine.numa_nodes.as_ref();
+    let numa_nodes = numa_nodes.map(|count| i64::from(count.value));
     for limit in limits {
         let Limit {
             numa_node,
@@ -93,8 +96,10 @@ fn each_limit(cx: &mut Context, limits: &[Limit]) {
             "but must not be zero"
         } else if !seen.insert((numa_node, resource)) {
             "for the second time"
-        } else if numa_node < 0 && cx.config.text(POLICY) == "Static" {
+        } else if numa_node < 0 && is_static {
             "but no NUMA node has that number"
+        } else if is_static && numa_nodes.is_some_and(|count| numa_node >= count) {
+            "but machine.numaNodes has none of that number, counting from 0"
         } else {
             continue;
         };

@@ -50,6 +50,7 @@ pub fn check(cx: &mut Context) {
     if machine.cpu.is_some() || machine.memory.is_some() || machine.disk.is_some() {
         for budget in allocatable::budgets(config, machine) {
             capacity(cx, &budget);
+            hugepages(cx, &budget);
         }
     }
 }
@@ -195,9 +196,10 @@ fn qos(cx: &mut Context) {
 
 /// Mirrors `validateNodeAllocatable` in pkg/kubelet/cm/node_container_manager_linux.go.
 fn capacity(cx: &mut Context, budget: &Budget) {
-    let (Some(capacity), Some(left)) = (&budget.capacity, budget.allocatable()) else {
+    let Some(capacity) = &budget.capacity else {
         return;
     };
+    let left = capacity.value - budget.withheld();
     let (relation, severity) = if left.is_negative() {
         ("more than", Severity::Error)
     } else if left.is_zero() {
@@ -231,4 +233,26 @@ fn capacity(cx: &mut Context, budget: &Budget) {
     }
     let finding = finding.also(Some(&capacity.span), "the machine");
     cx.report(&[], finding.with_severity(severity));
+}
+
+/// The kubelet starts all the same, and reports no allocatable memory.
+fn hugepages(cx: &mut Context, budget: &Budget) {
+    let (Some(capacity), Some(pages)) = (&budget.capacity, &cx.node.machine.hugepages) else {
+        return;
+    };
+    let unreserved = capacity.value - budget.withheld();
+    if budget.hugepages < unreserved || unreserved <= Quantity::default() {
+        return;
+    }
+    let message = format!(
+        "machine.hugepages take {}, which leaves pods none of the {unreserved} of memory that is not reserved",
+        budget.hugepages
+    );
+    let finding = OVER_RESERVED
+        .at(&pages.span, message)
+        .also(Some(&capacity.span), "the machine");
+    cx.report(
+        &[],
+        finding.with_help("set fewer pages aside, or reserve less"),
+    );
 }
