@@ -17,6 +17,7 @@ pub enum Area {
     Flag,
     Gate,
     Allocatable,
+    Containerd,
     Unit,
     File,
     Package,

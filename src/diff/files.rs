@@ -103,7 +103,14 @@ pub fn pairs_of<'a>(old: Option<&'a Snapshot>, new: Option<&'a Snapshot>) -> Vec
     pairs
 }
 
-pub fn compare(old: &Snapshot, new: &Snapshot, pairs: &[FilePair], changes: &mut Vec<Change>) {
+/// `covered` names the files that another comparison has dealt with by their meaning.
+pub fn compare(
+    old: &Snapshot,
+    new: &Snapshot,
+    pairs: &[FilePair],
+    covered: &BTreeSet<String>,
+    changes: &mut Vec<Change>,
+) {
     let runtime = Runtime::of(new.config()).map(|runtime| runtime.unit);
     let mut does_unit_differ = false;
     for pair in pairs {
@@ -134,8 +141,8 @@ pub fn compare(old: &Snapshot, new: &Snapshot, pairs: &[FilePair], changes: &mut
         };
         let is_settings = is_kind(Kind::KubeletConfig) || is_kind(Kind::KubeletConfigDropIn);
         let first = changes.len();
-        if is_settings {
-            // They are compared by what the kubelet makes of them.
+        if is_settings || covered.contains(pair.path) {
+            // They are compared by what their program makes of them.
         } else if pair.is_withheld() {
             changes.push(summary(pair, &actions));
         } else if is_kind(Kind::KubeletUnit) {

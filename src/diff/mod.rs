@@ -2,6 +2,7 @@
 
 mod allocatable;
 mod change;
+mod containerd;
 mod drop_in;
 mod files;
 mod gates;
@@ -312,8 +313,10 @@ fn changes(old: &Snapshot, new: &Snapshot) -> Vec<Change> {
     settings::compare(old, new, &mut changes);
     kubeadm::compare(old, new, &mut changes);
     allocatable::compare(old, new, &mut changes);
+    let runtime = containerd::compare(old, new, false);
+    changes.extend(runtime.changes);
     let pairs = files::pairs(old, new);
-    files::compare(old, new, &pairs, &mut changes);
+    files::compare(old, new, &pairs, &runtime.covered, &mut changes);
     packaging::compare(old, new, &pairs, &mut changes);
     changes
 }

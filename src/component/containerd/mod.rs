@@ -1,5 +1,6 @@
 //! containerd: its unit, its config with all imports, and the registries' `hosts.toml` files.
 
+pub mod comparable;
 pub mod config;
 mod decode;
 pub mod files;
@@ -9,6 +10,7 @@ mod layer;
 pub mod load;
 pub mod meaning;
 mod migrate;
+pub mod price;
 pub mod render;
 pub mod rooted;
 pub mod secrets;
