@@ -3,6 +3,10 @@
 
 is_owed() { listed "$1" "$owed"; }
 owe() { is_owed "$1" || owed=${owed:+$owed$nl}$1; }
+# mark_done ACTION
+mark_done() {
+  ! is_owed "$1" || owed=$(for action in $owed; do [ "$action" = "$1" ] || printf '%s\n' "$action"; done)
+}
 
 # Prints what a change of the current row's file takes. Of format 1 we know nothing better.
 actions_of_file() {
@@ -73,6 +77,7 @@ plan() {
     runtime_process "$RUNTIME_UNIT"
     changed_since "$facts" "$runtime_started" || owe runtime-restart
   fi
+  if ! is_owed runtime-restart && is_containerd_astray; then owe runtime-restart; fi
   # What counts only at registration does count until then.
   if is_owed new-nodes-only && [ "$JOIN" != none ] && ! is_registered; then owe kubelet-restart; fi
   if is_owed kubelet-restart && is_runtime_misplaced; then owe runtime-restart; fi
@@ -112,54 +117,6 @@ delete_checkpoints() {
   done
 }
 
-# Sets the values in the manifest's sysctl files, and gives back those that only an earlier
-# revision set. $store/sysctls remembers what they were. Other files' values are left alone.
-apply_sysctls() {
-  set --
-  for row in $FILE_TABLE; do
-    read_row "$row"
-    if listed apply-sysctls "$(actions_of_file)" && [ -f "$root$path" ]; then set -- "$@" "$root$path"; fi
-  done
-  # sysctl.d(5): dots and slashes swap places, unless a slash comes first.
-  wanted=$(awk '/^[ \t]*[^#; \t].*=/ {
-    name = $0; sub(/[ \t]*=.*/, "", name); sub(/^[ \t]*-?/, "", name); sub(/^[^=]*=[ \t]*/, ""); sub(/[ \t\r]+$/, "")
-    if (name !~ /^[^.]*\//) { gsub(/\//, " ", name); gsub(/\./, "/", name); gsub(/ /, ".", name) }
-    if (name !~ /\.\./) print name "=" $0 }' "$@" /dev/null)
-  wanted=$(expand_sysctls "$wanted")
-  earlier=$(cat "$store/sysctls" 2>/dev/null)
-  for setting in $earlier; do
-    case $nl$wanted in *"$nl${setting%%=*}="*) ;; *) set_sysctl "$setting" ;; esac
-  done
-  for setting in $wanted; do
-    name=${setting%%=*}
-    case $nl$earlier in
-      *"$nl$name="*) ;;
-      *) ! value=$(cat "$root/proc/sys/$name" 2>/dev/null) || printf '%s=%s\n' "$name" "$value" >>"$store/sysctls" ;;
-    esac
-    set_sysctl "$setting"
-  done
-}
-
-# expand_sysctls SETTINGS: prints each once for every path that its pattern matches.
-# Patterns come first, so that a setting for one path wins over them, as it does at boot.
-expand_sysctls() (
-  cd "$root/proc/sys" || return 0
-  plain=''
-  for setting in $1; do
-    case ${setting%%=*} in *[*?[]*) ;; *) plain=$plain$setting$nl; continue ;; esac
-    set +f
-    for name in ${setting%%=*}; do printf '%s\n' "$name=${setting#*=}"; done
-    set -f
-  done
-  printf '%s' "$plain"
-)
-
-# set_sysctl PATH=VALUE. As at boot, a value that the kernel does not take is only reported.
-set_sysctl() {
-  { [ -f "$root/proc/sys/${1%%=*}" ] && printf '%s\n' "${1#*=}" >"$root/proc/sys/${1%%=*}"; } 2>/dev/null ||
-    say "could not set /proc/sys/$1"
-}
-
 # restart_unit UNIT: sets $reason on failure, and adds it to $restarted_units.
 restart_unit() {
   restarted_units=$restarted_units$1$nl
@@ -195,6 +152,8 @@ carry_out() {
   restarted=$(date +%s) restarted_units='' all_restarted=yes restarts_kubelet=''
   if is_owed kubelet-restart && ! awaits_kubeadm; then restarts_kubelet=yes; fi
   save_state
+  # `activate` has done this already. On the way back, the kernel must not hold up the rest.
+  prepare_kernel
   if [ -n "$restarts_kubelet" ]; then
     systemctl stop kubelet.service
     systemctl reset-failed kubelet.service 2>/dev/null
@@ -202,10 +161,12 @@ carry_out() {
     # Even if this revision enforces too: it sets only the limits that it has.
     [ -z "$enforced" ] || lift_limits
   fi
-  ! is_owed load-modules || systemctl restart systemd-modules-load.service || say 'not all kernel modules could be loaded'
-  ! is_owed apply-sysctls || apply_sysctls
   restart_named_units
-  ! is_owed runtime-restart || restart_runtime || all_restarted=''
+  if is_owed runtime-restart && ! bring_up_runtime; then
+    all_restarted=''
+    # The kubelet would only exit, and the way back is about to start it.
+    if [ "$phase" = switching ] && [ -n "$good" ]; then return 1; fi
+  fi
   if [ -n "$restarts_kubelet" ]; then
     enforced=$RUNTIME_SLICE
     save_state

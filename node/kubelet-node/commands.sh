@@ -29,6 +29,17 @@ plan_activation() {
   if is_owed kubelet-restart && is_runtime_misplaced; then owe runtime-restart; fi
 }
 
+# The first step of an activation. If it fails, no program has left the revision $applied_before.
+start_with_kernel() {
+  if ! prepare_kernel; then
+    applied=$applied_before owed=$owed_before
+    owe apply-sysctls
+    give_up "$reason"
+  fi
+  mark_done load-modules
+  mark_done apply-sysctls
+}
+
 activate() {
   # Whoever installs the package means to activate it on trial, which its own script would forestall.
   if [ -n "$unattended" ] && [ -n "${KUBELET_NODE_DEFER:-}" ]; then return 0; fi
@@ -61,7 +72,7 @@ activate() {
   : >"$store/revisions/$id/checked"
   if is_owed drain && [ -z "$drained" ]; then say 'this change is meant for a drained node'; fi
 
-  applied=$id
+  applied_before=$applied applied=$id
   if [ "$laid" != "$id" ] || [ -n "$lifting" ]; then
     lay "$id"
     # One of them may be a unit.
@@ -70,6 +81,8 @@ activate() {
   note_edits "$id"
   # Only the official package brings this folder, and without it the kubelet logs an error every second.
   [ "$STATIC_PODS" != /etc/kubernetes/manifests ] || [ -d "$root$STATIC_PODS" ] || mkdir -p "$root$STATIC_PODS"
+  save_state
+  start_with_kernel
   { carry_out && stays_up; } || give_up "$reason"
   if awaits_kubeadm; then
     trap '' INT TERM

@@ -23,6 +23,7 @@ say() { printf 'kubelet-node: %s\n' "$*" >&2; }
 die() { say "$*"; exit 2; }
 have() { command -v "$1" >/dev/null 2>&1; }
 exists() { [ -e "$1" ] || [ -L "$1" ]; }
+is_number() { case $1 in '' | *[!0-9]* | 0?* | ??????????*) return 1 ;; esac; }
 
 # listed ITEM LIST
 listed() { case $nl$2$nl in *"$nl$1$nl"*) ;; *) return 1 ;; esac; }

@@ -125,15 +125,20 @@ server_answers() {
   [ -n "$server" ] && have curl && curl -q -ksg -m 5 -o /dev/null "$server/healthz"
 }
 
-journal() { journalctl -q --no-pager -o cat -b -u kubelet.service --since "@$restarted" 2>/dev/null; }
+# journal UNIT
+journal() { journalctl -q --no-pager -o cat -b -u "$1" --since "@$restarted" 2>/dev/null; }
 
-# Prints the last lines that say why the kubelet failed, without tokens and passwords.
+# Prints the last lines of standard input, without tokens and passwords.
+last_words() {
+  tail -n 5 | sed -E -e 's/[a-z0-9]{6}\.[a-z0-9]{16}/[token]/g; s|://[^/ @]*@|://[hidden]@|g' \
+    -e 's|(://[^ "?]*[?])[^ "]*|\1[hidden]|g; s/^/  /' | cut -c1-1000
+}
+
+# Prints why the kubelet failed.
 kubelet_error() {
   journalctl --sync 2>/dev/null
-  { journal | grep -aE 'command failed|Failed to start [CcK]|^F[0-9]{4} |^panic|^[Ee]rror' ||
-    journal | grep -aE '^E[0-9]{4} ' || journal; } | tail -n 5 |
-    sed -E -e 's/[a-z0-9]{6}\.[a-z0-9]{16}/[token]/g; s|://[^/ @]*@|://[hidden]@|g' \
-      -e 's|(://[^ "?]*[?])[^ "]*|\1[hidden]|g; s/^/  /' | cut -c1-1000
+  { journal kubelet.service | grep -aE 'command failed|Failed to start [CcK]|^F[0-9]{4} |^panic|^[Ee]rror' ||
+    journal kubelet.service | grep -aE '^E[0-9]{4} ' || journal kubelet.service; } | last_words
 }
 
 awaits_kubeadm() {

@@ -23,7 +23,6 @@ Checks: $all_checks
 USAGE
 }
 
-is_seconds() { case $1 in '' | *[!0-9]* | 0?* | ??????????*) return 1 ;; esac; }
 is_check() { listed "$1" "$(words "$all_checks")"; }
 
 # Sets $ignored, $period and $timeout. The environment overrides the file. A bad setting only
@@ -42,8 +41,8 @@ read_settings() {
     done
   fi
   period=${KUBELET_NODE_SETTLE:-${period:-30}} timeout=${KUBELET_NODE_TIMEOUT:-${timeout:-180}}
-  is_seconds "$period" || { say "KUBELET_NODE_SETTLE is '$period', which is not a number of seconds; using 30"; period=30; }
-  is_seconds "$timeout" || { say "KUBELET_NODE_TIMEOUT is '$timeout', which is not a number of seconds; using 180"; timeout=180; }
+  is_number "$period" || { say "KUBELET_NODE_SETTLE is '$period', which is not a number of seconds; using 30"; period=30; }
+  is_number "$timeout" || { say "KUBELET_NODE_TIMEOUT is '$timeout', which is not a number of seconds; using 180"; timeout=180; }
   names=${KUBELET_NODE_IGNORE:-$ignored} ignored=''
   [ -n "$names" ] || return 0
   for name in $(words "$names"); do
@@ -63,7 +62,7 @@ read_options() {
   while [ $# -gt 0 ]; do
     option=${1%%=*} value=${1#*=}
     case $1 in --ignore | --settle | --timeout | --try) [ $# -gt 1 ] || die "$1 needs a value"; shift; value=$1 ;; esac
-    case $option in --settle | --timeout | --try) is_seconds "$value" || die "'$value' is not a number of seconds" ;; esac
+    case $option in --settle | --timeout | --try) is_number "$value" || die "'$value' is not a number of seconds" ;; esac
     case $option in
       --ignore)
         for name in $(words "$value"); do

@@ -5,6 +5,7 @@
 # this first, and reads any other revision's manifest in a subshell.
 read_manifest() {
   FILE_TABLE='' TRIGGERS='' KNOWS_ALL_FLAGS='' DRIVER_FROM_RUNTIME='' STATIC_PODS='' SKIPS_REGISTRATION=''
+  CONTAINERD='' CONTAINERD_MINOR='' CONTAINERD_CONFIG='' KERNEL_DEFAULTS='' HUGE_PAGES='' CREDENTIAL_PROVIDERS=''
   manifest=$store/revisions/$1/facts
   [ -f "$manifest" ] || manifest=$facts
   # shellcheck source=/dev/null
@@ -22,7 +23,8 @@ read_manifest() {
 read_row() {
   sum=${1%% *} rest=${1#* }
   mode=${rest%% *} rest=${rest#* }
-  placement=${rest%% *} rest=${rest#* * * * }
+  placement=${rest%% *} rest=${rest#* }
+  owner=${rest%% *} rest=${rest#* * * }
   file_actions=${rest%% *} path=${rest#* }
 }
 

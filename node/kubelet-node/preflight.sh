@@ -4,10 +4,15 @@
 
 # These look at the machine alone, so they also hold for a revision whose files are gone.
 machine_checks='package host node-ip cgroup-version runtime cgroup-driver resolv-conf swap'
-preflight_checks='package host node-name node-ip kubelet-version cgroup-version runtime cgroup-driver
-resolv-conf credentials swap cpu-manager-state memory-manager-state drop-in flags unknown-flags config-dir'
+preflight_checks='package host node-name node-ip kubelet-version cgroup-version
+modules sysctls kernel-defaults huge-pages runtime containerd-version containerd-config cgroup-driver
+resolv-conf credentials credential-providers swap cpu-manager-state memory-manager-state
+drop-in flags unknown-flags config-dir'
 
 cannot_tell() { say "cannot tell [$check] $*"; }
+
+# Outside the preflight, every file is in its place.
+not_in_place='' outgoing=''
 
 # find_incoming PATH: sets $copy to what the path will hold once the candidate's files are in place.
 find_incoming() {
@@ -56,11 +61,16 @@ restarts_docker() {
   case $RUNTIME_UNIT in docker.service) ;; cri-docker.service) ! is_runtime_misplaced ;; *) return 1 ;; esac
 }
 
+will_have_socket() {
+  if [ -n "$CONTAINERD_CONFIG" ] && listed runtime-restart "$planned"; then return 0; fi
+  [ -e "$root$CRI_SOCKET" ] && [ ! -d "$root$CRI_SOCKET" ]
+}
+
 check_runtime() {
-  if [ -n "$CRI_SOCKET" ] && { [ ! -e "$root$CRI_SOCKET" ] || [ -d "$root$CRI_SOCKET" ]; }; then
+  if [ -n "$CRI_SOCKET" ] && ! will_have_socket; then
     echo "there is no socket at $CRI_SOCKET. Start ${RUNTIME_UNIT:-the container runtime}, or correct criEndpoint in the profile."
   elif [ -n "$cri_disabled" ]; then
-    echo "containerd's CRI plugin is disabled. Take it out of disabled_plugins in $runtime_config and restart containerd."
+    echo "containerd's CRI plugin is disabled. Take it out of disabled_plugins in $runtime_config or its imports, and restart containerd."
   fi
   if restarts_docker && [ -z "$drained" ] && [ -n "$(docker ps -q 2>/dev/null)" ] &&
     [ "$(docker info -f '{{.LiveRestoreEnabled}}' 2>/dev/null)" != true ]; then
@@ -75,6 +85,8 @@ check_cgroup_driver() {
     cannot_tell "whether the runtime uses the $CGROUP_DRIVER cgroup driver: $unknown"
   elif [ "$driver" = "$CGROUP_DRIVER" ]; then
     :
+  elif [ -n "$CONTAINERD_CONFIG" ]; then
+    echo "containerd would use the $driver cgroup driver, the kubelet $CGROUP_DRIVER. Set SystemdCgroup alike in the files that $CONTAINERD_CONFIG imports."
   elif [ -n "$reports_driver" ] && [ "$DRIVER_FROM_RUNTIME" = true ]; then
     say "the kubelet will take the $driver cgroup driver from $RUNTIME_UNIT, instead of the profile's $CGROUP_DRIVER"
   else
@@ -107,6 +119,16 @@ check_credentials() {
     find_incoming "$file"
     # withdraw spares it.
     [ -s "$copy" ] || [ -s "$root$file" ] || echo "$file is missing or empty. Put it on this node."
+  done
+}
+
+# RegisterCredentialProviderPlugins in pkg/credentialprovider/plugin/plugin.go stops the kubelet.
+check_credential_providers() {
+  for provider in $CREDENTIAL_PROVIDERS; do
+    find_incoming "$provider"
+    if [ ! -f "$copy" ] || [ ! -x "$copy" ]; then
+      echo "the credential provider $provider is missing or not executable. Install it, or take it out of the profile."
+    fi
   done
 }
 

@@ -6,6 +6,7 @@
 #   edited      the paths at which files/ differs from what the package holds
 #   unedited/   what it held there, where the manifest has no digests
 #   incomplete  the paths at which another revision's file was found, or none
+#   sysctls     what the kernel had for its sysctls when it was installed
 #   checked     there once the preflight has passed
 
 is_saved() { [ -f "$store/revisions/$1/facts" ]; }
@@ -156,7 +157,7 @@ has_vendor_unit() {
 }
 
 # The first package on a working kubeadm node only hides the vendor's units, so the way back is
-# the same package without its units and its config. The running kubelet must bear that out.
+# the same package without its units, its config and its `kernel`. The running kubelet must bear that out.
 save_original() {
   read_manifest "$id"
   [ "$JOIN" = kubeadm ] && has_vendor_unit kubelet.service && has_vendor_unit kubelet.service.d/10-kubeadm.conf &&
@@ -164,11 +165,12 @@ save_original() {
     [ -z "$(option_of "$pid" --config-dir)" ] && mkdir -p "$store/revisions/original" || return 1
   {
     cat "$facts"
-    echo "FILE_TABLE='' TRIGGERS='' RUNTIME_SLICE='' HEALTHZ_URL=http://127.0.0.1:10248/healthz"
+    echo "FILE_TABLE='' TRIGGERS='' CONTAINERD_CONFIG='' RUNTIME_SLICE='' HEALTHZ_URL=http://127.0.0.1:10248/healthz"
     echo "CPU_MANAGER_POLICY='$(recorded_policy cpu)' MEMORY_MANAGER_POLICY='$(recorded_policy memory)'"
     printf "FILES='"
     for row in $FILE_TABLE; do
       read_row "$row"
+      [ "$owner" != kernel ] || continue
       case $placement:$path in staged:* | *:"$UNIT_DIR"/* | *:"$CONFIG") ;; *) printf '%s\n' "$path" ;; esac
     done | sed "s/'/'\\\\''/g"
     echo "'"

@@ -57,6 +57,68 @@ restart_runtime() {
   fi
 }
 
+# call_cri API: asks for the runtime's version, with an empty gRPC message. Sets $cri.
+call_cri() {
+  case $(printf '\000\000\000\000\000' | curl -q -s -m 10 --noproxy '*' --http2-prior-knowledge \
+    --unix-socket "$root$CRI_SOCKET" -H 'content-type: application/grpc' -H 'te: trailers' --data-binary @- \
+    -D - -o /dev/null -w 'size=%{size_download}' "http://localhost/runtime.$1.RuntimeService/Version") in
+    *size=[1-9]*) cri=answers ;;
+    *'grpc-status: 12'*) cri=absent ;;
+    *) cri=silent ;;
+  esac
+}
+
+# Sets $cri: answers; silent; absent if the runtime is up without one; or unknown, with nothing to ask.
+ask_cri() {
+  cri=unknown
+  [ -n "$CRI_SOCKET" ] || return 0
+  case $(curl --version 2>/dev/null) in
+    *' HTTP2 '*' UnixSockets'*)
+      call_cri v1
+      [ "$cri" != absent ] || call_cri v1alpha2
+      return 0
+      ;;
+  esac
+  if have crictl; then
+    if crictl --runtime-endpoint "unix://$root$CRI_SOCKET" --timeout 10s version >/dev/null 2>&1; then cri=answers; else cri=silent; fi
+  elif [ "$RUNTIME_UNIT" = containerd.service ] && have ctr; then
+    case $(timeout 10 ctr --address "$root$CRI_SOCKET" plugins list 'type==io.containerd.grpc.v1,id==cri' 2>/dev/null) in
+      *' ok'*) cri=answers ;;
+      '') cri=silent ;;
+      *) cri=absent ;;
+    esac
+  fi
+}
+
+has_lost_cri() { ask_cri; [ "$cri" = silent ] || [ "$cri" = absent ]; }
+
+# A runtime can be active without its CRI, and a kubelet that starts before the CRI answers exits.
+# Sets $reason on failure.
+await_cri() {
+  read_clock
+  deadline=$((now + timeout))
+  while ask_cri && [ "$cri" = silent ] && [ "$now" -lt "$deadline" ]; do
+    sleep 2
+    read_clock
+  done
+  case $cri in
+    answers) return 0 ;;
+    unknown) [ -z "$CRI_SOCKET" ] || say "cannot tell whether the runtime's CRI answers: install curl with HTTP/2, or crictl"; return 0 ;;
+    absent) reason="$RUNTIME_UNIT runs, but serves no CRI" ;;
+    silent) reason="no CRI answered at $CRI_SOCKET within $timeout s" ;;
+  esac
+  return 1
+}
+
+# Restarts the runtime, and waits for its CRI. Sets $reason on failure, with the runtime's own words.
+bring_up_runtime() {
+  if restart_runtime && { [ -z "$RUNTIME_UNIT" ] || await_cri; }; then return 0; fi
+  journalctl --sync 2>/dev/null
+  said=$(journal "$RUNTIME_UNIT" | grep -aE 'failed to load plugin.*cri|level=fatal|^containerd: ' | last_words)
+  reason=$reason${said:+$nl$said}
+  return 1
+}
+
 # The kubelet leaves its limits on the slices when it stops enforcing them.
 lift_limits() {
   for slice in system.slice "$enforced"; do
@@ -74,16 +136,16 @@ lift_limits() {
   systemctl daemon-reload
 }
 
-# Asks the running runtime's own program, with the config that it was started with. Sets $driver,
+# Asks the runtime's own program, with the config that it will run on. Sets $driver,
 # $cri_disabled and $reports_driver; or $unknown, to why the driver cannot be told.
 inspect_runtime() {
-  driver='' cri_disabled='' reports_driver='' unknown=''
+  driver='' cri_disabled='' reports_driver='' unknown='' config_fault='' containerd_version=''
   if [ -z "$RUNTIME_UNIT" ]; then
     unknown="the unit of the runtime at $CRI_SOCKET is not known"
     return 0
   fi
   runtime_process "$RUNTIME_UNIT"
-  if [ "$runtime_pid" = 0 ]; then
+  if [ "$runtime_pid" = 0 ] && [ -z "$CONTAINERD_CONFIG" ]; then
     unknown="$RUNTIME_UNIT is not running"
     return 0
   fi
@@ -93,32 +155,6 @@ inspect_runtime() {
     *) driver=$(docker info -f '{{.CgroupDriver}}' 2>/dev/null) ;;
   esac
   [ -n "$driver$unknown" ] || unknown="$RUNTIME_UNIT does not say which it uses"
-}
-
-inspect_containerd() {
-  program=$root/proc/$runtime_pid/exe
-  runtime_config=$(option_of "$runtime_pid" --config -config -c)
-  runtime_config=${runtime_config:-/etc/containerd/config.toml}
-  find_incoming "$runtime_config"
-  # Named, a missing file is an error; not named, it gives the defaults.
-  if [ -f "$copy" ]; then set -- --config "$copy"; else set --; fi
-  for line in $("$program" "$@" config dump 2>/dev/null | awk -F= '
-    { gsub(/["\047 ]/, "") }
-    /^\[/ { section = $0 }
-    $1 == "disabled_plugins" && $2 ~ /[[,.]cri[],]/ { print "disabled" }
-    $1 == "default_runtime_name" { runtime = $2 }
-    $1 == "SystemdCgroup" && $2 == "true" { systemd = systemd section }
-    $1 == "systemd_cgroup" && $2 == "true" { legacy = 1 }
-    END { if (NR) print (legacy || index(systemd, ".runtimes." runtime ".options]") ? "systemd" : "cgroupfs") }'); do
-    if [ "$line" = disabled ]; then cri_disabled=yes; else driver=$line; fi
-  done
-  # internal/cri/server/runtime_config_linux.go, from containerd 2.0.
-  if [ "$driver" != "$CGROUP_DRIVER" ]; then
-    case $("$program" --version 2>/dev/null) in *\ v[2-9].[0-9]* | *\ [2-9].[0-9]*) reports_driver=yes ;; esac
-  elif ! listed runtime-restart "$planned" && ! listed "$runtime_config" "$FILES" && [ -f "$copy" ] &&
-    changed_since "$copy" $((runtime_started + 2)); then
-    driver='' unknown="$runtime_config has changed since containerd started"
-  fi
 }
 
 inspect_crio() {

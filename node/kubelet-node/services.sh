@@ -15,7 +15,7 @@ boot() {
   at_boot=$placed:$laid:$leaving$lifting
   # systemd has read the unpacked units, which `register` may be about to take back.
   ! is_newly_unpacked || at_boot=''
-  [ ! -f "$store/sysctls" ] || rm -f "$store/sysctls"
+  recall_sysctls_after_boot
   register
   end_unfinished_phase
   case $phase in
@@ -69,12 +69,9 @@ end_unfinished_phase() {
 # Some of the system has started on the files that were there before.
 catch_up() {
   systemctl daemon-reload
-  ! is_owed apply-sysctls || apply_sysctls
+  prepare_kernel
   for action in $owed; do
-    case $action in
-      load-modules) systemctl restart --no-block systemd-modules-load.service ;;
-      restart:*) systemctl try-restart --no-block "${action#restart:}" ;;
-    esac
+    case $action in restart:*) systemctl try-restart --no-block "${action#restart:}" ;; esac
   done
 }
 

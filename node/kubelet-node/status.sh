@@ -28,9 +28,11 @@ find_verdict() {
     verdict 3 not-activated "$activate_hint"
   elif [ "$health" != healthy ]; then
     verdict 4 unhealthy "see 'journalctl -u kubelet'"
+  elif [ -n "$CONTAINERD_CONFIG" ] && has_lost_cri; then
+    verdict 4 unhealthy "the runtime's CRI does not answer; see 'journalctl -u containerd'"
   elif [ "$good" != "$id" ] && ! is_settled; then
     verdict 4 not-settled
-  elif lags_behind "$id" || { ! is_checked "$id" && [ -n "$(preflight "$id" "$preflight_checks" 2>/dev/null)" ]; }; then
+  elif [ -n "$owed" ] || lags_behind "$id" || { ! is_checked "$id" && [ -n "$(preflight "$id" "$preflight_checks" 2>/dev/null)" ]; }; then
     verdict 3 not-activated "$activate_hint"
   elif [ -n "$cut_off" ]; then
     verdict 4 cut-off 'the kubelet has not reached the API server since it started'

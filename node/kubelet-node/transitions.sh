@@ -30,7 +30,9 @@ register() {
       place "$in_force"
     else
       place "$id" unpacked
+      [ -n "$offline" ] || [ "$command" = boot ] || note_sysctls_for_boot
     fi
+    replace_strays
     assigned=$id
   fi
   last_stamp=$unpacked unpacked=$stamp

@@ -50,8 +50,8 @@ pub(super) fn render(bundle: &Bundle, startup: &Startup) -> anyhow::Result<Strin
         write_files.push(WrittenFile::new(path, file)?);
     }
     let mut runcmd = vec![vec!["systemctl", "daemon-reload"]];
-    for unit in &startup.restarted_first {
-        runcmd.push(vec!["systemctl", "try-restart", unit]);
+    for restart in &startup.restarted_first {
+        runcmd.push(restart.command().into());
     }
     runcmd.push(vec!["systemctl", "enable", startup.service]);
     // This runs inside the boot, which a blocking start could wait for.

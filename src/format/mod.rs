@@ -96,8 +96,25 @@ pub enum Setup {
 pub struct Startup {
     /// The unit to enable and start.
     pub service: &'static str,
-    /// Units to restart before it, if they started before the files were written.
-    pub restarted_first: Vec<&'static str>,
+    /// What comes before it, in this order, where the system started before the files were written.
+    pub restarted_first: Vec<Restart>,
+}
+
+/// The restart of a unit.
+#[derive(Clone)]
+pub enum Restart {
+    Always(String),
+    IfRunning(String),
+}
+
+impl Restart {
+    /// Gives the command that does it.
+    pub fn command(&self) -> [&str; 3] {
+        match self {
+            Self::Always(unit) => ["systemctl", "restart", unit],
+            Self::IfRunning(unit) => ["systemctl", "try-restart", unit],
+        }
+    }
 }
 
 #[derive(Clone)]

@@ -112,6 +112,9 @@ impl PackageDigest {
             service,
             restarted_first,
         } = startup;
-        self.add(service, restarted_first.join("\n"));
+        let commands = restarted_first
+            .iter()
+            .map(|restart| restart.command().join(" "));
+        self.add(service, commands.collect::<Vec<_>>().join("\n"));
     }
 }

@@ -7,6 +7,7 @@ mod official;
 mod pins;
 pub mod relations;
 mod scripts;
+mod startup;
 
 use std::sync::{Arc, OnceLock};
 
@@ -114,7 +115,7 @@ impl HostPackage {
         let mut manifest = self.manifest.clone();
         if !format.is_first_boot() {
             self.embed(binaries, &mut package);
-            manifest.add_files(&package.bundle);
+            manifest.add_files(&package.bundle, &[]);
         }
         let files_digest = package.bundle.digest();
         // The first-boot formats keep every file at its path, and have no `kubelet-node`.

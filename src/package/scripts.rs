@@ -4,8 +4,8 @@
 use std::sync::{Arc, LazyLock};
 
 use super::pins::{self, Pins};
+use super::startup;
 use crate::compile::Compiled;
-use crate::component::runtime::Runtime;
 use crate::format::deb::Control;
 use crate::format::rpm::Scriptlets;
 use crate::format::{Format, Package, Setup, Startup};
@@ -88,18 +88,10 @@ pub struct HostSetup {
 impl HostSetup {
     pub fn new(compiled: &Compiled) -> Self {
         let host = &compiled.host;
-        let mut restarted_first = Vec::new();
-        // The runtime enters its slice only as it starts.
-        if host.reserved.enforce.get() {
-            restarted_first.extend(Runtime::of(compiled.config()).map(|runtime| runtime.unit));
-        }
         Self {
             activates: host.package.activate.get() == Activate::Restart,
             pins: Pins::of(host, &compiled.wanted),
-            startup: Startup {
-                service: "kubelet.service",
-                restarted_first,
-            },
+            startup: startup::of(compiled),
         }
     }
 

@@ -17,6 +17,9 @@ use crate::suite;
 
 pub const CONFIG: &str = "/etc/kubernetes/kubelet-config.yaml";
 pub const RUNTIME_CONFIG: &str = "/etc/containerd/config.toml";
+/// Where a profile's `containerd` goes.
+pub const OWN_RUNTIME_CONFIG: &str = "/etc/containerd/node-config.toml";
+pub const SWAPPINESS: &str = "/proc/sys/vm/swappiness";
 
 /// A signal for a command, at one of its steps.
 #[derive(Clone, Copy, Debug)]
@@ -170,12 +173,13 @@ impl Machine {
         let seconds = |name| value(name).parse::<u64>().unwrap();
         let age = seconds("now").saturating_sub(seconds("started"));
         Truth {
+            boots: value("boots").parse().unwrap(),
             is_running: value("fate") == "healthy" || (value("fate") == "exits-late" && age < 5),
             stays_up: value("fate") == "healthy",
             is_cut_off: !value("cut_off").is_empty(),
             is_registered: !value("registered").is_empty(),
             max_pods: value("max_pods").to_owned(),
-            runtime_is_up: value("runtime_pid") != "0",
+            runtime_is_up: value("runtime_pid") != "0" && !value("has_cri").is_empty(),
             runtime_config: self.read("/sim/runtime-config").unwrap(),
         }
     }
@@ -187,12 +191,14 @@ fn set_modified(path: &Path, time: SystemTime) {
 
 #[derive(Debug)]
 pub struct Truth {
+    pub boots: u32,
     pub is_running: bool,
     pub stays_up: bool,
     pub is_cut_off: bool,
     pub is_registered: bool,
     /// What the kubelet started with.
     pub max_pods: String,
+    /// With its CRI.
     pub runtime_is_up: bool,
     /// What the runtime started with.
     pub runtime_config: String,

@@ -7,9 +7,10 @@
 #
 # Time passes only in `sleep`. The kubelet's fate is SIM_KUBELET in its unit as systemd last loaded
 # it, and HTTPS_PROXY there cuts it off. A line `broken` in its config or in containerd's kills that
-# program. These files of /sim change the rest:
+# program. containerd runs without its CRI on the snapshotter zfs. These files of /sim change the rest:
 #   api-down  the API server does not answer     broken      every kubelet exits
 #   signal    sent in the next `sleep`           no-journal  the kubelet logs elsewhere
+#   slow-cri  the CRI needs ten seconds          modprobe.d  what `modprobe --showconfig` prints
 # $SIM_SIGNAL (KILL) is sent at the command's step number $SIM_SIGNAL_AT.
 sim_root=${KUBELET_NODE_ROOT:?}
 sim=$sim_root/sim
@@ -20,8 +21,8 @@ sim_steps=0
 sim_read() {
   sim_now=100 sim_epoch=1000000 sim_boots=1 sim_unpacks=0 sim_unpacked_at=0 sim_replaced_at=0 sim_watcher=''
   sim_wanted='' sim_started=0 sim_fate=stopped sim_cut_off='' sim_registered='' sim_max_pods=''
-  sim_runtime_pid=50 sim_runtime_started=1 sim_runtime_slice=system.slice
-  sim_fragment='' sim_drop_ins='' sim_unit_fate='' sim_unit_cut_off='' sim_unit_flags='' sim_unit_slice=''
+  sim_runtime_pid=50 sim_runtime_started=1 sim_runtime_slice=system.slice sim_has_cri=yes
+  sim_fragment='' sim_drop_ins='' sim_unit_fate='' sim_unit_cut_off='' sim_unit_flags='' sim_unit_slice='' sim_unit_config=''
   # shellcheck source=/dev/null
   [ ! -f "$sim/state" ] || . "$sim/state"
   sim_age=$((sim_now - sim_started))
@@ -39,7 +40,7 @@ sim_write() {
     watcher "$sim_watcher" wanted "$sim_wanted" started "$sim_started" \
     fate "$sim_fate" cut_off "$sim_cut_off" registered "$sim_registered" max_pods "$sim_max_pods" \
     runtime_pid "$sim_runtime_pid" runtime_started "$sim_runtime_started" runtime_slice "$sim_runtime_slice" \
-    fragment "$sim_fragment" drop_ins "$sim_drop_ins" unit_fate "$sim_unit_fate" \
+    has_cri "$sim_has_cri" unit_config "$sim_unit_config" fragment "$sim_fragment" drop_ins "$sim_drop_ins" unit_fate "$sim_unit_fate" \
     unit_cut_off "$sim_unit_cut_off" unit_flags "$sim_unit_flags" unit_slice "$sim_unit_slice" >"$sim/state"
   echo "$sim_now.00 0" >"$sim_root/proc/uptime"
 }
@@ -53,6 +54,13 @@ sim_step() {
 sim_load_units() {
   sim_fragment='' sim_drop_ins='' sim_unit_fate=healthy sim_unit_cut_off='' sim_unit_flags='' sim_unit_slice=system.slice
   [ ! -f "$sim_root$sim_units/containerd.service.d/10-kube-slice.conf" ] || sim_unit_slice=kube.slice
+  sim_unit_config=/etc/containerd/config.toml
+  for sim_file in 20-node-config.conf 90-other.conf; do
+    [ -f "$sim_root$sim_units/containerd.service.d/$sim_file" ] || continue
+    while IFS='' read -r sim_line; do
+      case $sim_line in ExecStart=*' --config '*) sim_unit_config=${sim_line##* } ;; esac
+    done <"$sim_root$sim_units/containerd.service.d/$sim_file"
+  done
   for sim_file in /usr/lib/systemd/system/kubelet.service $sim_units/kubelet.service; do
     [ ! -e "$sim_root$sim_file" ] || sim_fragment=$sim_file
   done
@@ -87,13 +95,14 @@ sim_start_kubelet() {
   sim_name=$sim_value
   sim_flag --config
   printf '%s\0' /usr/bin/kubelet "--config=$sim_value" ${sim_name:+"--hostname-override=$sim_name"} >"$sim_root/proc/100/cmdline"
-  if [ ! -f "$sim_root$sim_value" ] || [ -e "$sim/broken" ] || [ "$sim_runtime_pid" = 0 ]; then
+  if [ ! -f "$sim_root$sim_value" ] || [ -e "$sim/broken" ] || ! sim_cri_answers; then
     sim_fate=exits
     return 0
   fi
   while IFS='' read -r sim_line; do
     case $sim_line in
       broken*) sim_fate=exits ;;
+      'protectKernelDefaults: true') sim_kernel_has vm/overcommit_memory 1 || sim_fate=exits ;;
       'maxPods: '*) sim_max_pods=${sim_line#* } ;;
       'cpuManagerPolicy: '*) sim_policy=${sim_line#* } ;;
       'reservedSystemCPUs: '*) sim_cpus=${sim_line#* } ;;
@@ -110,13 +119,58 @@ sim_start_kubelet() {
 }
 
 sim_start_runtime() {
-  sim_runtime_pid=50 sim_runtime_started=$sim_now sim_runtime_slice=$sim_unit_slice
+  sim_runtime_pid=50 sim_runtime_started=$sim_now sim_runtime_slice=$sim_unit_slice sim_has_cri=yes
+  printf '%s\0' /usr/bin/containerd --config "$sim_unit_config" >"$sim_root/proc/50/cmdline"
   : >"$sim/runtime-config"
-  [ -f "$sim_root/etc/containerd/config.toml" ] || return 0
+  [ -f "$sim_root$sim_unit_config" ] || return 0
   while IFS='' read -r sim_line; do
-    printf '%s\n' "$sim_line" >>"$sim/runtime-config"
-    case $sim_line in broken*) sim_runtime_pid=0 ;; esac
-  done <"$sim_root/etc/containerd/config.toml"
+    printf '%s\n' "$sim_line"
+    case $sim_line in
+      broken*) sim_runtime_pid=0 ;;
+      *snapshotter*zfs*) sim_has_cri='' ;;
+    esac
+  done <"$sim_root$sim_unit_config" >"$sim/runtime-config"
+}
+
+sim_cri_answers() {
+  [ "$sim_runtime_pid" != 0 ] && [ -n "$sim_has_cri" ] &&
+    { [ ! -e "$sim/slow-cri" ] || [ $((sim_now - sim_runtime_started)) -ge 10 ]; }
+}
+
+# sim_kernel_has PATH VALUE
+sim_kernel_has() { read -r sim_value <"$sim_root/proc/sys/$1" && [ "$sim_value" = "$2" ]; }
+
+# The kernel has three modules. One brings a sysctl, and one does not load.
+modprobe() {
+  case $* in
+    --showconfig) [ ! -f "$sim/modprobe.d" ] || cat "$sim/modprobe.d" ;;
+    --dry-run*overlay | --dry-run*br_netfilter | --dry-run*unloadable) ;;
+    *overlay) mkdir -p "$sim_root/sys/module/overlay" ;;
+    *br_netfilter)
+      [ -d "$sim_root/sys/module/br_netfilter" ] || sim_put /proc/sys/net/bridge/bridge-nf-call-iptables 0
+      mkdir -p "$sim_root/sys/module/br_netfilter" ;;
+    *) return 1 ;;
+  esac
+}
+
+sim_load_modules() {
+  [ -f "$sim_root/etc/modules-load.d/kubelet-node.conf" ] || return 0
+  while IFS='' read -r sim_module; do
+    case $sim_module in '#'*) ;; *) modprobe "$sim_module" || return 1 ;; esac
+  done <"$sim_root/etc/modules-load.d/kubelet-node.conf"
+}
+
+# The kernel forgets its settings, and systemd gives it those of `kernel` before any service starts.
+sim_start_kernel() {
+  sim_put /proc/sys/vm/swappiness 60
+  sim_put /proc/sys/vm/overcommit_memory 0
+  [ ! -d "$sim_root/sys/module" ] || command rm -rf "$sim_root/sys/module" "$sim_root/proc/sys/net/bridge"
+  sim_load_modules || true
+  [ -f "$sim_root/etc/sysctl.d/zz-kubelet-node.conf" ] || return 0
+  while IFS=' ' read -r sim_name _ sim_value; do
+    sim_file=$sim_root/proc/sys/$(echo "$sim_name" | tr . /)
+    [ ! -f "$sim_file" ] || echo "$sim_value" >"$sim_file"
+  done <"$sim_root/etc/sysctl.d/zz-kubelet-node.conf"
 }
 
 # sim_pass SECONDS: the kubelet registers if it can, and systemd starts it again ten seconds after it exits.
@@ -135,6 +189,7 @@ sim_show() {
     *MainPID*) printf '%s\n' "MainPID=$sim_runtime_pid" "ExecMainStartTimestampMonotonic=$((sim_runtime_started * 1000000))" ;;
     *ControlGroup*) if [ "$sim_runtime_pid" = 0 ]; then echo ControlGroup=; else echo "ControlGroup=/$sim_runtime_slice/containerd.service"; fi ;;
     *FragmentPath*) if [ -e "$sim/masked" ]; then echo FragmentPath=/dev/null; else echo "FragmentPath=$sim_fragment"; fi ;;
+    *ExecStart?containerd.service) echo "ExecStart={ path=containerd ; argv[]=containerd --config $sim_unit_config ; }" ;;
     *DropInPaths*) echo "DropInPaths=$sim_drop_ins" ;;
     *LoadState*absent*) echo LoadState=not-found ;;
     *LoadState*) echo LoadState=loaded ;;
@@ -161,6 +216,7 @@ systemctl() {
     restart:kubelet.service) sim_start_kubelet ;;
     stop:kubelet.service) sim_wanted='' sim_fate=stopped ;;
     restart:containerd.service) sim_now=$((sim_now + 1)); sim_start_runtime ;;
+    restart:systemd-modules-load.service) sim_load_modules || return 1 ;;
     restart:kubelet-node-watch.service)
       [ -f "$sim_root/usr/lib/systemd/system/$2" ] || return 5
       sim_watcher=running ;;
@@ -179,9 +235,25 @@ sleep() {
   if [ "$sim_now" -ge "${SIM_UNTIL:-1000000}" ] && ! { true >&9; } 2>/dev/null; then exit 75; fi
 }
 
+sim_answer_grpc() {
+  if [ "$sim_runtime_pid" = 0 ]; then
+    echo size=0
+  elif [ -z "$sim_has_cri" ]; then
+    echo 'grpc-status: 12 size=0'
+  elif sim_cri_answers; then
+    echo 'grpc-status: 0 size=40'
+  else
+    echo 'grpc-status: 2 size=0'
+  fi
+}
+
 curl() {
   sim_read
-  case $* in *https://*) [ ! -e "$sim/api-down" ]; return ;; esac
+  case $* in
+    --version) echo 'Features: IPv6 HTTP2 SSL UnixSockets'; return ;;
+    *RuntimeService/Version) cat >/dev/null; sim_answer_grpc; return ;;
+    *https://*) [ ! -e "$sim/api-down" ]; return ;;
+  esac
   case $sim_fate in
     silent) return 7 ;;
     slow) [ "$sim_age" -ge 10 ] ;;
@@ -194,6 +266,7 @@ journalctl() {
   sim_read
   case $* in
     --sync) ;;
+    *containerd.service*) [ -n "$sim_has_cri" ] || echo 'level=warning msg="failed to load plugin io.containerd.grpc.v1.cri" error="no snapshotter zfs"' ;;
     *_SYSTEMD_INVOCATION_ID=*)
       [ ! -e "$sim/no-journal" ] || return 0
       echo 'I0101 00:00:00.000000 1 server.go:1] "Started kubelet"'
@@ -218,7 +291,7 @@ stat() {
 
 date() { sim_read; echo $((sim_epoch + sim_now)); }
 sync() { :; }
-uname() { read -r sim_line <"$sim/hostname"; echo "$sim_line"; }
+uname() { if [ "$1" = -r ]; then echo 6.1.0; else read -r sim_line <"$sim/hostname"; echo "$sim_line"; fi; }
 ip() { [ "$5" != 192.0.2.10 ] || echo "2: eth0 inet $5/24"; }
 busctl() { (IFS=' '; echo "move $*") >>"$sim/calls"; }
 docker() { case $* in *CgroupDriver*) echo cgroupfs ;; *LiveRestore*) echo false ;; ps*) echo 0123456789ab ;; esac; }
@@ -275,6 +348,7 @@ sim_reboot() {
   sim_epoch=$((sim_epoch + sim_now + 30)) sim_now=5 sim_boots=$((sim_boots + 1))
   sim_wanted='' sim_started=0 sim_fate=stopped sim_runtime_pid=0 sim_runtime_started=0 sim_watcher=''
   echo "boot-$sim_boots" >"$sim_root/proc/sys/kernel/random/boot_id"
+  sim_start_kernel
   sim_load_units
   sim_write
   if sim_is_enabled kubelet-node-boot.service; then kubelet_node boot || return; fi
@@ -308,12 +382,21 @@ sim_create() {
   sim_put /sim/hostname node1
   sim_put /usr/bin/kubelet '#!/bin/sh' 'echo Kubernetes v1.34.3'
   sim_put /etc/containerd/config.toml 'default_runtime_name = "runc"' '[plugins.cri.containerd.runtimes.runc.options]' 'SystemdCgroup = true'
-  # Its `config dump` prints the file.
+  sim_put /sim/containerd-version v1.7.27
+  # Its `config dump` prints the file and conf.d, and fails on a line that is not TOML.
   # shellcheck disable=SC2016
-  sim_put /proc/50/exe '#!/bin/sh' '[ "$1" != --version ] || exec echo "containerd github.com/containerd/containerd ${SIM_CONTAINERD:-v1.7.27}"' \
-    '[ "$1" != --config ] || while IFS= read -r line; do echo "$line"; done <"$2"'
-  printf '%s\0' /usr/local/bin/containerd >"$sim_root/proc/50/cmdline"
+  sim_put /proc/50/exe '#!/bin/sh' 'root=$KUBELET_NODE_ROOT' 'read -r version <"$root/sim/containerd-version"' \
+    '[ "$1" != --version ] || { echo "containerd github.com/containerd/containerd $version"; exit; }' \
+    '[ "$1" != --config ] || for file in "$2" "$root"/etc/containerd/conf.d/*.toml; do' \
+    '  [ ! -f "$file" ] || while IFS= read -r line; do' \
+    '    [ "$line" != "not TOML" ] || { echo "containerd: failed to load TOML from ${file#"$root"}" >&2; exit 1; }' \
+    '    echo "$line"' '  done <"$file"' 'done'
   chmod +x "$sim_root/usr/bin/kubelet" "$sim_root/proc/50/exe"
+  command cp "$sim_root/proc/50/exe" "$sim_root/usr/bin/containerd"
+  sim_put /proc/sys/kernel/keys/root_maxkeys 1000000
+  sim_put /proc/sys/kernel/keys/root_maxbytes 25000000
+  for sim_name in vm/panic_on_oom kernel/panic kernel/panic_on_oops net/ipv4/ip_forward; do sim_put "/proc/sys/$sim_name" 0; done
+  sim_start_kernel
   sim_read
   sim_load_units
   sim_start_runtime

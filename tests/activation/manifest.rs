@@ -127,3 +127,34 @@ fn a_secret_reaches_no_manifest_and_its_digest_no_open_one() {
         assert_eq!(facts.mode, 0o600, "{settings}");
     }
 }
+
+#[test]
+fn a_first_boot_takes_the_steps_of_an_activation_in_their_order() {
+    let folder = with_profile();
+    let folder = folder.path();
+    let whole_node = "extends: p.yaml
+containerd: {version: \"2.1\"}
+kernel: {modules: [overlay], sysctl: {vm.swappiness: 1}}
+files: {/etc/a: {restart: [a.service]}}
+";
+    fs::write(
+        folder.join("whole.yaml"),
+        format!("{whole_node}hosts: {{a: }}\n"),
+    )
+    .unwrap();
+    build(folder, "whole.yaml -o packages --format cloud-init");
+    let name = &listed(folder, "a", "file")[0];
+    let text = fs::read_to_string(folder.join("packages").join(name)).unwrap();
+    let (_, commands) = text.split_once("runcmd:").unwrap();
+    let words = commands.split(|c: char| c.is_whitespace() || "[],".contains(c));
+    let units: Vec<&str> = words.filter(|word| word.ends_with(".service")).collect();
+    let in_order = [
+        "systemd-modules-load",
+        "systemd-sysctl",
+        "a",
+        "containerd",
+        "kubelet",
+        "kubelet",
+    ];
+    assert_eq!(units, in_order.map(|unit| format!("{unit}.service")));
+}

@@ -63,6 +63,21 @@ good() {
   forget_calls
 }
 
+# refused CHECK TEXT [LINE | PATH]...: by that check alone, which can be ignored by name.
+refused() {
+  check=$1 text=$2
+  shift 2
+  unpack 1 healthy "$@"
+  forget_calls
+  exits 1 activate
+  said "\[$check\] .*$text"
+  did_not_call start
+  exits 0 activate --ignore "$check"
+  said "ignored \[$check\]"
+}
+
+accepted() { unpack 1 healthy "$@"; exits 0 activate; }
+
 # The kubelet starts on the files in place, as if an operator had restarted it.
 restart_by_hand() { systemctl daemon-reload; systemctl restart kubelet.service; }
 
@@ -85,6 +100,15 @@ said() { grep -qE -e "$1" "$node/sim/said" || fail "did not say: $1"; }
 did_not_say() { ! grep -qE -e "$1" "$node/sim/said" || fail "said: $1"; }
 called() { grep -q -e "^$1" "$node/sim/calls" || fail "no call of systemctl $1"; }
 did_not_call() { ! grep -q -e "^$1" "$node/sim/calls" || fail "a call of systemctl $1"; }
+# called_in_order CALL...: the first of each, by the start of its line.
+called_in_order() {
+  last=0
+  for call; do
+    line=$(grep -n -e "^$call" "$node/sim/calls" | head -n 1)
+    [ "${line%%:*}" -gt "$last" ] 2>/dev/null || fail "systemctl $call is missing or early in: $(cat "$node/sim/calls")"
+    last=${line%%:*}
+  done
+}
 forget_calls() { : >"$node/sim/calls"; }
 exists() { [ -e "$node$1" ] || fail "$1 is missing"; }
 absent() { if [ -e "$node$1" ] || [ -L "$node$1" ]; then fail "$1 exists"; fi; }

@@ -3,7 +3,7 @@
 pub mod found;
 mod known;
 pub mod layout;
-mod needs;
+pub mod needs;
 pub mod render;
 pub mod rules;
 

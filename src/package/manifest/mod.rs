@@ -3,14 +3,19 @@
 //! It is written as shell assignments and read back typed. Format 2 only adds names to format 1,
 //! so a `kubelet-node` of either can return to a revision of the other.
 
+mod containerd;
 mod files;
+mod host;
 mod sections;
 mod shell;
 mod triggers;
 
 use anyhow::{Context, ensure};
 
+use self::containerd::ConfigTriggers;
 pub use self::files::{FileEntry, Placement};
+use self::host::HostNeeds;
+pub(super) use self::host::runtime_unit;
 pub use self::sections::{Health, Identity, Metadata, Preflight};
 use self::shell::{Assignments, assign};
 pub use self::triggers::Trigger;
@@ -34,6 +39,7 @@ pub struct Manifest {
     pub digest: String,
     pub metadata: Metadata,
     pub preflight: Preflight,
+    pub host_needs: HostNeeds,
     pub health: Health,
     /// The paths of the node's files, sorted.
     pub paths: Vec<String>,
@@ -52,24 +58,33 @@ impl Manifest {
             digest: String::new(),
             metadata: Metadata::of(compiled),
             preflight: Preflight::of(compiled),
+            host_needs: HostNeeds::of(compiled),
             health: Health::of(compiled.config()),
             paths: Vec::new(),
             files: Vec::new(),
             triggers: triggers::of_kubelet(compiled),
         };
-        manifest.add_files(&compiled.bundle);
+        let of_containerd = ConfigTriggers::of(compiled);
+        manifest.triggers.extend(of_containerd.triggers);
+        manifest.add_files(&compiled.bundle, &of_containerd.covered);
         manifest
     }
 
-    /// Lists those of `bundle`'s files that are not listed yet.
-    pub(super) fn add_files(&mut self, bundle: &Bundle) {
+    /// Lists those of `bundle`'s files that are not listed yet. The meaning of those in `covered`
+    /// has its triggers already.
+    pub(super) fn add_files(&mut self, bundle: &Bundle, covered: &[String]) {
         let runtime = Some(self.preflight.runtime_unit.as_str()).filter(|unit| !unit.is_empty());
         for (path, file) in &bundle.files {
             if let Err(place) = self.paths.binary_search(path) {
                 self.paths.insert(place, path.clone());
                 self.files.insert(place, FileEntry::of(path, file, runtime));
-                self.triggers
-                    .extend(triggers::of_file(bundle, path, file, runtime));
+                if covered.contains(path) {
+                    self.triggers
+                        .push(triggers::of_restarts(path, file, runtime));
+                } else {
+                    self.triggers
+                        .extend(triggers::of_file(bundle, path, file, runtime));
+                }
             }
         }
     }
@@ -119,6 +134,7 @@ impl Manifest {
             digest: values.get("DIGEST")?,
             metadata: Metadata::read(&values)?,
             preflight: Preflight::read(&values)?,
+            host_needs: HostNeeds::read(&values)?,
             health: Health::read(&values)?,
             paths: values.get("FILES")?,
             files: values.get("FILE_TABLE")?,
@@ -134,6 +150,7 @@ impl Manifest {
         assign(&mut out, "MINOR", &self.identity.version.minor.to_string());
         self.metadata.write(&mut out);
         self.preflight.write(&mut out);
+        self.host_needs.write(&mut out);
         self.health.write(&mut out);
         assign(&mut out, "FILES", &self.paths);
         assign(&mut out, "FILE_TABLE", &self.files);

@@ -1,5 +1,6 @@
 //! The facts of a manifest that come from a host's settings.
 
+use super::host::runtime_unit;
 use super::shell::{Fact, section};
 use crate::base::secret;
 use crate::catalog::value::Origin;
@@ -9,7 +10,6 @@ use crate::component::kubelet::args::Arg;
 use crate::component::kubelet::config::Config;
 use crate::component::kubelet::rules::network::socket_path;
 use crate::component::kubelet::{flag_value, layout, secrets, unit};
-use crate::component::runtime::Runtime;
 use crate::format::relation::{self, Alternatives};
 use crate::package;
 use crate::profile::keys::cluster::Join;
@@ -192,9 +192,7 @@ impl Preflight {
             cgroup_driver: only_if(config.is_known("cgroupDriver"), config.text("cgroupDriver")),
             takes_driver_from_runtime: config.gate("KubeletCgroupDriverFromCRI"),
             cri_socket: only_if(config.is_known(ENDPOINT), socket.unwrap_or_default()),
-            runtime_unit: Runtime::of(config)
-                .map_or("", |runtime| runtime.unit)
-                .to_owned(),
+            runtime_unit: runtime_unit(compiled).unwrap_or_default().to_owned(),
             runtime_slice: only_if(host.reserved.enforce.get(), unit::SLICE),
             resolv_conf: layout::file_of(config, "resolvConf").unwrap_or_default(),
             fails_on_swap: config.is_known("failSwapOn") && config.is("failSwapOn"),

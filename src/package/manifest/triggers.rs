@@ -50,17 +50,17 @@ impl Fact for Trigger {
 }
 
 #[derive(Default)]
-struct Fingerprint(Sha256);
+pub(super) struct Fingerprint(Sha256);
 
 impl Fingerprint {
-    fn add(&mut self, name: &str, value: impl AsRef<[u8]>) {
+    pub(super) fn add(&mut self, name: &str, value: impl AsRef<[u8]>) {
         for part in [name.as_bytes(), value.as_ref()] {
             self.0.update((part.len() as u64).to_be_bytes());
             self.0.update(part);
         }
     }
 
-    fn trigger(self, component: Owner, actions: Vec<Action>) -> Trigger {
+    pub(super) fn trigger(self, component: Owner, actions: Vec<Action>) -> Trigger {
         Trigger {
             component,
             actions,
@@ -87,19 +87,14 @@ impl Groups {
 
 /// Makes the triggers of the kubelet's version, settings and unit.
 pub(super) fn of_kubelet(compiled: &Compiled) -> Vec<Trigger> {
-    let Compiled {
-        host,
-        bundle,
-        wanted,
-        ..
-    } = compiled;
+    let Compiled { host, wanted, .. } = compiled;
     let config = compiled.config();
     let mut groups = Groups::default();
     groups.add(action::RESTART, "version", config.version.for_packages());
     groups.add(action::DRAIN, "minor", config.version.minor.to_string());
     add_settings(&mut groups, config, host.delivery.get());
     add_unknown_settings(&mut groups, config);
-    add_service(&mut groups, bundle);
+    add_service(&mut groups, &compiled.state.kubelet.directives);
     // An embedded kubelet has the trigger of a file.
     let shared = wanted.iter().find(|binary| binary.tool == Tool::Kubelet);
     if let Some(pin) = shared.and_then(|binary| binary.sha256.as_ref())
@@ -188,20 +183,8 @@ fn add_unknown_settings(groups: &mut Groups, config: &Config) {
 }
 
 /// Adds the `[Service]` section of the kubelet's unit. A reload is enough for the others.
-fn add_service(groups: &mut Groups, bundle: &Bundle) {
-    let mut paths: Vec<&str> = Vec::new();
-    for (path, file) in &bundle.files {
-        if file.kind == Kind::KubeletUnit {
-            paths.push(path);
-        }
-    }
-    // systemd reads the unit, and then its drop-ins by name, whatever their folders.
-    paths.sort_by_key(|path| (path.ends_with(".conf"), path.rsplit('/').next()));
-    let parsed: Vec<Directive> = paths
-        .iter()
-        .flat_map(|path| directives(bundle, path))
-        .collect();
-    for (key, value) in meaning::without_flags(&parsed) {
+fn add_service(groups: &mut Groups, directives: &[Directive]) {
+    for (key, value) in meaning::without_flags(directives) {
         if key.starts_with("[Service]") {
             groups.add(action::RESTART, &key, value);
         }
@@ -215,6 +198,18 @@ fn directives(bundle: &Bundle, path: &str) -> Vec<Directive> {
     }
 }
 
+/// Makes the trigger of the restarts that a profile asks for, which are due even where nothing
+/// changes in meaning.
+pub(super) fn of_restarts(path: &str, file: &File, runtime: Option<&str>) -> Trigger {
+    of_bytes(path, file, action::of_restarts(file, runtime))
+}
+
+fn of_bytes(path: &str, file: &File, actions: Vec<Action>) -> Trigger {
+    let mut bytes = Fingerprint::default();
+    bytes.add(path, file.content.sha256());
+    bytes.trigger(file.owner, actions)
+}
+
 /// Makes the triggers of one of `bundle`'s files. They follow `diff::files::compare`.
 pub(super) fn of_file(
     bundle: &Bundle,
@@ -222,19 +217,15 @@ pub(super) fn of_file(
     file: &File,
     runtime: Option<&str>,
 ) -> Vec<Trigger> {
-    let mut bytes = Fingerprint::default();
-    bytes.add(path, file.content.sha256());
     let is_withheld = file.secrecy >= Secrecy::Private;
     let is_in_kubelets_triggers = match file.kind {
         Kind::KubeletConfig | Kind::KubeletConfigDropIn => true,
         Kind::KubeletUnit => !is_withheld,
         _ => false,
     };
-    // A restart that the profile asks for is due even where nothing changes in meaning.
-    let restarts = action::of_restarts(file, runtime);
     let own_action = action::of_kind(file.kind);
     if is_in_kubelets_triggers || own_action.is_none() {
-        return vec![bytes.trigger(file.owner, restarts)];
+        return vec![of_restarts(path, file, runtime)];
     }
     let known = if is_withheld {
         None
@@ -242,7 +233,7 @@ pub(super) fn of_file(
         meaning_of_file(bundle, path, file)
     };
     let Some(known) = known else {
-        return vec![bytes.trigger(file.owner, action::of_file(file, runtime))];
+        return vec![of_bytes(path, file, action::of_file(file, runtime))];
     };
     let mut meaning = Fingerprint::default();
     meaning.add("meaning", path);
@@ -250,7 +241,7 @@ pub(super) fn of_file(
         meaning.add(&key, value);
     }
     vec![
-        bytes.trigger(file.owner, restarts),
+        of_restarts(path, file, runtime),
         meaning.trigger(file.owner, Vec::from_iter(own_action)),
     ]
 }

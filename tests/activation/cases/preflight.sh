@@ -1,20 +1,6 @@
 # shellcheck shell=sh
 # Each check: what it refuses, and what it lets pass.
 
-# refused CHECK TEXT [LINE | PATH]...: by that check alone, which can be ignored by name.
-refused() {
-  check=$1 text=$2
-  shift 2
-  unpack 1 healthy "$@"
-  forget_calls
-  exits 1 activate
-  said "\[$check\] .*$text"
-  did_not_call start
-  exits 0 activate --ignore "$check"
-  said "ignored \[$check\]"
-}
-
-accepted() { unpack 1 healthy "$@"; exits 0 activate; }
 drop_in() { name=$1; shift; put "/etc/systemd/system/kubelet.service.d/$name" '[Service]' "$@"; }
 extra_args() { put /etc/default/kubelet "KUBELET_EXTRA_ARGS=$1"; }
 kubeadm_args() { put /var/lib/kubelet/kubeadm-flags.env "KUBELET_KUBEADM_ARGS=\"$1\""; }
@@ -83,7 +69,7 @@ test_driver_in_the_config_that_containerds_unit_names() {
 }
 test_driver_that_the_kubelet_takes_from_containerd_2() {
   containerd_has false
-  export SIM_CONTAINERD=v2.1.4
+  put /sim/containerd-version v2.1.4
   accepted
   said 'will take the cgroupfs cgroup driver'
   put /usr/bin/kubelet '#!/bin/sh' 'echo Kubernetes v1.30.1'

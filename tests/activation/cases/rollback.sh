@@ -290,13 +290,15 @@ kubeadm_node() {
 }
 test_a_bad_first_package_returns_to_kubeadms_configuration() {
   kubeadm_node
-  unpack 1 exits 'join: kubeadm' /etc/cni/net.d/10-pods.conflist
+  unpack 1 exits 'join: kubeadm' /etc/app.conf 'containerd: {version: "1.7"}' 'kernel: {sysctl: {vm.swappiness: 1}}'
   exits 1 activate
   said "rolled back to kubeadm's own"
   runs 110
   absent /etc/systemd/system/kubelet.service
   absent /etc/systemd/system/kubelet.service.d/10-kubeadm.conf
-  exists /etc/cni/net.d/10-pods.conflist
+  exists /etc/app.conf
+  holds /proc/sys/vm/swappiness 60
+  holds /sim/runtime-config '[plugins.cri.containerd.runtimes.runc.options]'
 }
 test_kubeadms_configuration_is_no_way_back_without_the_vendors_unit() {
   kubeadm_node

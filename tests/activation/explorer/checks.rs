@@ -6,8 +6,8 @@ use serde_json::Value;
 use walkdir::WalkDir;
 
 use super::Node;
-use super::revisions::Revision;
-use crate::machine::{CONFIG, RUNTIME_CONFIG};
+use super::revisions::{Revision, STOCK_SWAPPINESS};
+use crate::machine::{CONFIG, OWN_RUNTIME_CONFIG, RUNTIME_CONFIG, SWAPPINESS};
 
 macro_rules! promise {
     ($holds:expr, $($broken:tt)+) => {
@@ -122,6 +122,7 @@ impl Node<'_> {
             return Ok(());
         }
         self.set_api_down(false);
+        self.has_booted_on_unseen_sysctls |= self.has_unseen_sysctls;
         self.machine.run("sim_reboot && sim_wait 400");
         self.check_edits_are_kept()?;
         self.check_status()?;
@@ -133,18 +134,32 @@ impl Node<'_> {
             status["active"] == status["lastKnownGood"],
             "it is not on the good revision: {context}"
         );
+        self.check_what_lies_beneath(self.revision(&status["active"]))
+            .map_err(|broken| format!("{broken}: {context}"))
+    }
+
+    /// The kernel and the runtime are on the same revision as the kubelet.
+    fn check_what_lies_beneath(&self, active: Option<&Revision>) -> Result<(), String> {
+        let packaged = |path| active.and_then(|it| it.package.content(path));
+        let running = self.machine.truth().runtime_config;
         let on_disk = self.machine.read(RUNTIME_CONFIG).unwrap_or_default();
-        let wanted = self
-            .revision(&status["active"])
-            .and_then(|it| it.package.content(RUNTIME_CONFIG));
-        for text in [&on_disk, &truth.runtime_config] {
-            // A file that a user has edited stays, since it is no longer provably ours.
-            let is_right = text.contains("# ours") == wanted.is_some() || text.contains("edit-");
-            promise!(
-                is_right,
-                "the runtime has another revision's config: {context}"
-            );
-        }
+        // A file that a user has edited stays, since it is no longer provably ours.
+        let is_right = |text: &str| {
+            text.contains("# ours") == packaged(RUNTIME_CONFIG).is_some() || text.contains("edit-")
+        };
+        promise!(is_right(&on_disk), "config.toml is another revision's");
+        let wanted = packaged(OWN_RUNTIME_CONFIG).unwrap_or(on_disk.as_bytes());
+        promise!(
+            running.as_bytes() == wanted,
+            "the runtime runs another revision's config"
+        );
+        let swappiness = self.machine.read(SWAPPINESS).unwrap_or_default();
+        let wanted = active.map_or(STOCK_SWAPPINESS, |it| it.swappiness);
+        let is_beyond_recall = wanted == STOCK_SWAPPINESS && self.has_booted_on_unseen_sysctls;
+        promise!(
+            swappiness.trim() == wanted.to_string() || is_beyond_recall,
+            "vm.swappiness is {swappiness}"
+        );
         Ok(())
     }
 }

@@ -29,6 +29,10 @@ struct Node<'a> {
     is_disabled: bool,
     has_had_good_revision: bool,
     api_is_down: bool,
+    /// Whether a package with sysctls has been unpacked, and no command has run to its end since.
+    has_unseen_sysctls: bool,
+    /// If so, systemd has overwritten their old values before anything could note them.
+    has_booted_on_unseen_sysctls: bool,
     /// What users have written and not seen overwritten by a package manager.
     edits: Vec<Edit>,
 }
@@ -75,6 +79,8 @@ fn explore(rng: &mut Rng, start: Start, root: &Path, revisions: &[Revision]) -> 
         is_disabled: false,
         has_had_good_revision: start != Start::NoPackage,
         api_is_down: false,
+        has_unseen_sysctls: false,
+        has_booted_on_unseen_sysctls: false,
         edits: Vec::new(),
     };
     let mut run = || {

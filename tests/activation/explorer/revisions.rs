@@ -6,6 +6,7 @@ use crate::package::Package;
 
 pub const APP_FILE: &str = "/etc/app.conf";
 pub const STATIC_POD: &str = "/etc/kubernetes/manifests/probe.yaml";
+pub const STOCK_SWAPPINESS: u32 = 60;
 /// What the kubelet of the first release's fixture runs with.
 pub const RELEASED_MAX_PODS: &str = "2";
 
@@ -15,6 +16,8 @@ pub struct Revision {
     pub max_pods: u32,
     /// Whether it passes every check and works.
     pub is_sound: bool,
+    /// What `vm.swappiness` is while it runs.
+    pub swappiness: u32,
 }
 
 /// The first release's fixture has the numbers 1 and 2, with that as `maxPods`.
@@ -23,6 +26,7 @@ const FIRST_NUMBER: usize = 11;
 struct Recipe {
     max_pods: u32,
     is_sound: bool,
+    swappiness: u32,
     kubelet: &'static str,
     pod: &'static str,
     files: Vec<String>,
@@ -33,6 +37,7 @@ fn sound(max_pods: u32) -> Recipe {
     Recipe {
         max_pods,
         is_sound: true,
+        swappiness: STOCK_SWAPPINESS,
         kubelet: "",
         pod: "one",
         files: Vec::new(),
@@ -103,6 +108,31 @@ fn recipes() -> Vec<Recipe> {
             ..unsound(22, "")
         },
         unsound(23, "cgroupVersion: 1"),
+        Recipe {
+            kubelet: "protectKernelDefaults: true",
+            more: "containerd: {version: \"1.7\"}\nkernel: {sysctl: {vm.swappiness: 1, net.bridge.bridge-nf-call-iptables: 1}}",
+            swappiness: 1,
+            ..sound(24)
+        },
+        Recipe {
+            more: "containerd: {version: \"1.7\", sandboxImage: \"a.example.org/b:1\"}\nkernel: {sysctl: {vm.swappiness: 2}}",
+            swappiness: 2,
+            ..sound(11)
+        },
+        Recipe {
+            swappiness: 3,
+            ..unsound(
+                11,
+                "containerd: {version: \"1.7\", snapshotter: zfs}\nkernel: {sysctl: {vm.swappiness: 3}}",
+            )
+        },
+        Recipe {
+            swappiness: 4,
+            ..unsound(
+                27,
+                "kernel: {modules: [absent], sysctl: {vm.swappiness: 4}}",
+            )
+        },
     ]
 }
 
@@ -111,6 +141,7 @@ pub fn build_all(folder: &Path) -> Vec<Revision> {
         let Recipe {
             max_pods,
             is_sound,
+            swappiness,
             kubelet,
             pod,
             mut files,
@@ -126,6 +157,7 @@ pub fn build_all(folder: &Path) -> Vec<Revision> {
             package: Package::build(folder, FIRST_NUMBER + index, &settings),
             max_pods,
             is_sound,
+            swappiness,
         }
     };
     recipes().into_iter().enumerate().map(build).collect()

@@ -5,9 +5,9 @@ use std::os::unix::fs::MetadataExt;
 
 use fastrand::Rng;
 
-use super::revisions::{APP_FILE, RELEASED_MAX_PODS, STATIC_POD};
+use super::revisions::{APP_FILE, RELEASED_MAX_PODS, STATIC_POD, STOCK_SWAPPINESS};
 use super::{Edit, Node};
-use crate::machine::{CONFIG, RUNTIME_CONFIG, Signal};
+use crate::machine::{CONFIG, OWN_RUNTIME_CONFIG, RUNTIME_CONFIG, Signal};
 
 #[derive(Debug)]
 pub struct Step {
@@ -40,6 +40,9 @@ enum Event {
     /// A harmless line is added to a file, which is made if it is not there.
     Edit(&'static str),
     BreakConfig,
+    /// An edit after which a containerd that a package configures has no CRI.
+    BreakCri,
+    RestartRuntime,
     ToggleApiServer,
 }
 
@@ -66,10 +69,12 @@ impl Step {
             58..63 => Event::Confirm,
             63..66 => Event::Remove,
             66..76 => Event::Reboot,
-            76..80 => Event::RestartKubelet,
+            76..79 => Event::RestartKubelet,
+            79..80 => Event::RestartRuntime,
             80..86 => Event::Wait([10, 200][rng.usize(..2)]),
-            86..94 => Event::Edit([CONFIG, APP_FILE, RUNTIME_CONFIG, STATIC_POD][rng.usize(..4)]),
-            94..97 => Event::BreakConfig,
+            86..93 => Event::Edit([CONFIG, APP_FILE, RUNTIME_CONFIG, STATIC_POD][rng.usize(..4)]),
+            93..95 => Event::BreakCri,
+            95..97 => Event::BreakConfig,
             _ => Event::ToggleApiServer,
         };
         let name = ["KILL", "KILL", "KILL", "TERM"][rng.usize(..4)];
@@ -89,6 +94,7 @@ impl Step {
 impl Node<'_> {
     pub fn take(&mut self, step: &Step) -> Result<(), String> {
         let signal = step.signal;
+        let boots = self.machine.truth().boots;
         let has_finished = match step.event {
             Event::Install(index, installer, then) => {
                 let early_signal = if then.is_none() { signal } else { None };
@@ -116,6 +122,14 @@ impl Node<'_> {
                 .run_until(&format!("sim_wait {seconds}"), signal),
             Event::Edit(path) => self.edit(path, "#"),
             Event::BreakConfig => self.edit(CONFIG, "broken"),
+            Event::BreakCri => {
+                !self.machine.path(OWN_RUNTIME_CONFIG).exists()
+                    || self.edit(OWN_RUNTIME_CONFIG, "snapshotter = 'zfs' #")
+            }
+            Event::RestartRuntime => self.machine.run_until(
+                "systemctl daemon-reload; systemctl restart containerd.service || true",
+                None,
+            ),
             Event::ToggleApiServer => {
                 self.set_api_down(self.has_had_good_revision && !self.api_is_down)
             }
@@ -123,6 +137,8 @@ impl Node<'_> {
         if !has_finished && step.cuts_power {
             self.reboot();
         }
+        self.has_booted_on_unseen_sysctls |=
+            self.has_unseen_sysctls && self.machine.truth().boots != boots;
         Ok(())
     }
 
@@ -143,6 +159,7 @@ impl Node<'_> {
     /// Writes the first `count` files of a revision.
     fn unpack(&mut self, index: usize, count: usize) {
         let revision = &self.revisions[index];
+        self.has_unseen_sysctls |= revision.swappiness != STOCK_SWAPPINESS;
         for (path, file) in revision.package.files.iter().take(count) {
             self.machine.write(path, file);
             self.edits.retain(|edit| edit.path != path);
@@ -221,6 +238,7 @@ impl Node<'_> {
         let Some(status) = self.machine.kubelet_node(command, signal) else {
             return Ok(false);
         };
+        self.has_unseen_sysctls = false;
         if command != "installed" {
             self.check_outcome(command, status)?;
         }
