@@ -82,16 +82,24 @@ max_pods() { eventually "the kubelet has maxPods $1" api_has /api/v1/nodes/node1
 
 pod_process() { pgrep -xf 'sleep 99999'; }
 
+# The image of the pod that run_pod makes.
+image=localhost/busybox:1
+
 run_pod() {
-  api /api/v1/namespaces/default/pods -H 'Content-Type: application/yaml' -o /dev/null --data-binary @- <<'YAML'
+  api /api/v1/namespaces/default/pods -H 'Content-Type: application/yaml' -o /dev/null --data-binary @- <<YAML
 metadata: {name: probe}
 spec:
   nodeName: node1
-  containers: [{name: main, image: "localhost/busybox:1", command: [sleep, "99999"]}]
+  containers: [{name: main, image: "$image", command: [sleep, "99999"]}]
 YAML
   eventually 'a pod runs' api_has /api/v1/namespaces/default/pods/probe '"phase": "Running"'
   note_pod
 }
+delete_pod() {
+  api '/api/v1/namespaces/default/pods/probe?gracePeriodSeconds=1' -X DELETE -o /dev/null
+  eventually 'the pod is gone' pod_is_gone
+}
+pod_is_gone() { ! api /api/v1/namespaces/default/pods/probe; }
 note_pod() { pod=$(pod_process); }
 pod_survived() { equal "the pod's process is the same" "$(pod_process)" "$pod"; }
 

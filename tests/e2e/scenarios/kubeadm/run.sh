@@ -14,7 +14,6 @@ install_minor() {
   exits 0 apt-get install -qq -o Dpkg::Use-Pty=0 "$package" "${tools[@]}"
 }
 runs_kubelet() { eventually "the node has kubelet $1" api_has /api/v1/nodes/node1 "\"kubeletVersion\": \"v$1"; }
-pod_is_gone() { ! api /api/v1/namespaces/default/pods/probe; }
 
 step 'install the older of two minors, before the join'
 install_minor 1.33
@@ -40,8 +39,7 @@ kubelet_was_left_alone
 pod_survived
 
 step 'drain, and move to the next minor'
-api '/api/v1/namespaces/default/pods/probe?gracePeriodSeconds=1' -X DELETE -o /dev/null
-eventually 'the pod is gone' pod_is_gone
+delete_pod
 install_minor 1.34
 kubelet_was_left_alone
 # What upgrading the control plane would have published.

@@ -6,7 +6,8 @@
 
 if [[ $boot == power-cut ]]; then
   step 'the node is back on its last good revision'
-  # The status is "activating" until the good revision has settled.
+  # This script starts before the kubelet does. From then on the status is "activating" until that has settled.
+  eventually 'the kubelet is healthy' status_says 'kubelet: +healthy'
   eventually 'the interrupted revision counts as failed' status_says 'status: +failed'
   exits 1 kubelet-node status
   said 'kubelet: +healthy'

@@ -1,0 +1,5 @@
+extends: ../node.yaml
+package: {revision: 1}
+kubelet: {maxPods: 41}
+hosts:
+  node1:
