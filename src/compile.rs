@@ -88,6 +88,7 @@ impl Compiler<'_> {
         let mut bundle = component::render(&host, &intent, &intended, self.local, findings);
         let context = NodeContext {
             now: Some(self.local.now),
+            today: Some(self.local.today),
             ..NodeContext::of(&host)
         };
         let is_whole = findings

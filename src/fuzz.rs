@@ -9,6 +9,7 @@ use crate::base::quantity::Quantity;
 use crate::base::source::Source;
 use crate::catalog::version::Minor;
 use crate::component::NodeState;
+use crate::component::containerd;
 use crate::component::kubelet::installed::loose::LooseFiles;
 use crate::component::kubelet::rules::NodeContext;
 use crate::component::local::LocalInputs;
@@ -64,6 +65,20 @@ fn as_node_file(name: &str, parts: &[&[u8]]) {
 
 pub fn yaml(bytes: &[u8]) {
     as_node_file("config.yaml", &[bytes]);
+}
+
+pub fn toml(bytes: &[u8]) {
+    as_node_file("config.toml", &[bytes]);
+    as_node_file("hosts.toml", &[bytes]);
+    let Ok(source) = Source::decode(Path::new("config.toml"), bytes) else {
+        return;
+    };
+    let found = containerd::loose::LooseFiles::among(&[source]).containerd();
+    if let Some(files) = found.and_then(|containerd| containerd.files) {
+        for minor in catalog::containerd::MINORS.iter() {
+            files.config(minor.version).settings();
+        }
+    }
 }
 
 pub fn unit(bytes: &[u8]) {

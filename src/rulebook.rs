@@ -3,7 +3,9 @@
 use std::sync::LazyLock;
 
 use crate::component::kubelet::{self, installed, rules};
-use crate::component::{credentials, destinations, files, first_boot, kernel, kubeadm, proxy};
+use crate::component::{
+    containerd, credentials, destinations, files, first_boot, kernel, kubeadm, proxy,
+};
 use crate::diagnostic::{Level, Rule, waiver};
 use crate::syntax::{sysctl, systemd, yaml};
 use crate::{binaries, profile, template};
@@ -81,6 +83,7 @@ static FAMILIES: LazyLock<Vec<Family>> = LazyLock::new(|| {
         family("Other tools' documents", &[kubelet::fragment::RULES]),
     ];
     families.extend(rules::families().map(|(title, rules)| family(title, &[rules])));
+    families.push(family("containerd", &containerd::rules::RULES));
     families.push(family("Waivers", &[waiver::RULES]));
     families
 });

@@ -2,7 +2,6 @@
 
 mod announced;
 mod behaviour;
-#[allow(dead_code)]
 pub mod containerd;
 pub mod kubeadm;
 mod rows;

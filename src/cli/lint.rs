@@ -8,13 +8,14 @@ use super::Status;
 use super::judging::Judging;
 use super::remote::SshArguments;
 use crate::base::ambient::Ambient;
+use crate::catalog::containerd;
 use crate::catalog::version::Version;
 use crate::lint::{self, Options, Target};
 use crate::profile::keys::kubelet::CgroupVersion;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Configs, configz dumps, units, drop-ins, env files, kubeconfigs or kubeadm files of one node, other tools' documents, or folders to search; `-` is standard input
+    /// Configs, configz dumps, units, drop-ins, env files, kubeconfigs, kubeadm or containerd files of one node, other tools' documents, or folders to search; `-` is standard input
     #[arg(
         value_name = "FILE",
         required_unless_present = "root",
@@ -27,6 +28,9 @@ pub struct Arguments {
     /// The kubelet's version, where no document states it
     #[arg(long, value_name = "V", value_parser = Version::supported)]
     kubernetes_version: Option<Version>,
+    /// containerd's version; without it, its files are held only to what holds for every version
+    #[arg(long, value_name = "V", value_parser = containerd::Version::supported)]
+    containerd_version: Option<containerd::Version>,
     /// The node's cgroup version
     #[arg(long, value_name = "N", default_value = "2", value_parser = clap::value_parser!(u8).range(1..=2))]
     cgroup_version: u8,
@@ -47,6 +51,7 @@ pub fn run(arguments: Arguments, ambient: Ambient) -> anyhow::Result<Status> {
         },
         ssh: arguments.ssh.into(),
         version: arguments.kubernetes_version,
+        containerd_version: arguments.containerd_version,
         cgroup_version: match arguments.cgroup_version {
             1 => CgroupVersion::V1,
             _ => CgroupVersion::V2,

@@ -1,6 +1,7 @@
 //! Tells what each file of a node is. This is the one place where a path is given a meaning.
 
 use super::NodeState;
+use super::containerd::{self, Containerd};
 use super::kernel::layout as kernel;
 use super::kubeadm::layout as kubeadm;
 use super::kubelet::layout::{self, SERVICE};
@@ -38,6 +39,11 @@ impl NodeState {
                 _ => Secrecy::Private,
             };
             file.secrecy = file.secrecy.with_private_as(if_private);
+        }
+        for (path, _) in self.containerd.iter().flat_map(Containerd::secrets) {
+            if let Some(file) = bundle.files.get_mut(path) {
+                file.secrecy = file.secrecy.max(Secrecy::Private);
+            }
         }
     }
 
@@ -86,7 +92,14 @@ impl NodeState {
         if let Some(name) = unit_folders.iter().find_map(|folder| below(path, folder)) {
             return unit_kind(name, runtimes);
         }
-        if runtimes.iter().any(|runtime| runtime.reads_at_start(path)) {
+        let containerd = self.containerd.as_ref();
+        let is_loaded = containerd.is_some_and(|containerd| containerd.loads(path))
+            && runtimes
+                .iter()
+                .any(|runtime| runtime.unit == containerd::unit::SERVICE);
+        if containerd.is_some_and(|containerd| containerd.is_registry_file(path)) {
+            Kind::Other
+        } else if is_loaded || runtimes.iter().any(|runtime| runtime.reads_at_start(path)) {
             Kind::RuntimeConfig
         } else if kernel::SYSCTL_FOLDER.reads(path) {
             Kind::Sysctl

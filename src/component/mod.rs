@@ -4,7 +4,6 @@
 //! calls are static, so a rule that spans components has typed access to each.
 
 pub mod action;
-#[allow(dead_code)]
 pub mod containerd;
 pub mod credentials;
 pub mod destinations;
@@ -101,9 +100,12 @@ impl NodeState {
         let Self {
             kubelet,
             kubeadm,
-            containerd: _,
+            containerd,
             kernel,
         } = self;
+        if let Some(containerd) = containerd {
+            containerd::rules::check(containerd, Some(&kubelet.config), context.today, findings);
+        }
         rules::check_node(kubelet, context, findings);
         kubeadm.check(kubelet, findings);
         kernel.check(&kubelet.config, findings);

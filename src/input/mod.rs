@@ -1,5 +1,6 @@
 //! Answers "what is at this path?" for `lint`, `diff` and `import`.
 
+mod containerd;
 mod folder;
 mod fragments;
 pub mod live;

@@ -9,6 +9,7 @@ use super::folder::{is_node_root, rendered_hosts, visible_children};
 use super::read::OpenRoot;
 use super::{Holder, Input, LooseFile, Node, Rendered, base_name, loose_file, unreadable};
 use crate::base::source::Source;
+use crate::component::containerd::loose::{self, Role};
 use crate::component::kubelet::fragment;
 use crate::component::kubelet::installed::NOT_READ;
 use crate::component::kubelet::installed::classify::{self, Syntax};
@@ -49,6 +50,7 @@ impl<'a> Input<'a> {
                 folder.display()
             );
         }
+        input.gather_containerd_files();
         input.is_single = input.nodes.len() == 1;
         Ok(input)
     }
@@ -71,7 +73,9 @@ impl<'a> Input<'a> {
         for child in visible_children(workspace, folder)? {
             if !workspace.is_folder(&child) {
                 files.push(child);
-            } else if child.ends_with("kubelet.service.d") {
+            } else if child.ends_with("kubelet.service.d")
+                || child.ends_with("containerd.service.d")
+            {
                 files.extend(visible_children(workspace, &child)?);
             } else if workspace.link_target(&child).is_none() {
                 // One folder that may not be read does not keep the others from being judged.
@@ -96,6 +100,7 @@ impl<'a> Input<'a> {
     /// A folder with one unit holds one node. Elsewhere nothing says that two files belong together.
     fn add_files_of(&mut self, folder: &Path, paths: &[PathBuf]) {
         let mut of_the_kubelet = Vec::new();
+        let mut of_containerd = Vec::new();
         for source in paths
             .iter()
             .filter_map(|path| self.mention(path))
@@ -103,7 +108,7 @@ impl<'a> Input<'a> {
         {
             if let Some(found) = fragment::read(&source) {
                 self.documents.push(found);
-            } else if !is_the_kubelets(&source) {
+            } else if !is_containerds(&source) && !is_the_kubelets(&source) {
                 continue;
             } else if is_template(&source) {
                 let message = format!("{} is a template, so it is not judged", source.name);
@@ -112,6 +117,8 @@ impl<'a> Input<'a> {
                         .at(&source.span(0..0), message)
                         .with_help("lint what is rendered from it"),
                 );
+            } else if is_containerds(&source) {
+                of_containerd.push(source);
             } else if source.text.contains("kubeadm.k8s.io/")
                 || source.text.contains("\"kubeletconfig\"")
             {
@@ -123,7 +130,24 @@ impl<'a> Input<'a> {
         let units = of_the_kubelet
             .iter()
             .filter(|source| source.name.ends_with(".service"));
-        if units.count() == 1 {
+        let is_one_node = units.count() == 1;
+        let configs = of_containerd
+            .iter()
+            .filter(|source| loose::role_of(source) == Some(Role::Config));
+        if configs.count() > 1 {
+            of_containerd
+                .into_iter()
+                .for_each(|source| self.add_alone(source));
+        } else if is_one_node {
+            of_the_kubelet.extend(of_containerd);
+        } else if let Some(first) = of_containerd.first() {
+            let path = PathBuf::from(&first.name);
+            self.add_at(
+                &path,
+                Node::of(Holder::Files(of_containerd.into_iter().map(Ok).collect())),
+            );
+        }
+        if is_one_node {
             let files: Vec<LooseFile> = of_the_kubelet.into_iter().map(Ok).collect();
             self.add_at(folder, Node::of(Holder::Files(files)));
         } else {
@@ -133,7 +157,7 @@ impl<'a> Input<'a> {
         }
     }
 
-    /// Reads a file if it is text, and the kubelet or kubeadm is named in it or in its path.
+    /// Reads a file if it is text, and is containerd's or has the kubelet or kubeadm in it or in its path.
     fn mention(&self, path: &Path) -> Option<Arc<Source>> {
         if has_ending(path, &PASSED_OVER) || !self.workspace.is_file(path) {
             return None;
@@ -141,7 +165,7 @@ impl<'a> Input<'a> {
         let source = loose_file(self.workspace, path).ok()?.ok()?;
         let words = ["kubelet", "Kubelet", "KUBELET", "kubeadm"];
         let name = base_name(path);
-        if source.name.contains("kubelet.service.d/") {
+        if source.name.contains("kubelet.service.d/") || is_containerds(&source) {
             return Some(source);
         }
         words
@@ -169,6 +193,19 @@ fn is_template(source: &Source) -> bool {
     has_ending(Path::new(&source.name), &TEMPLATE_ENDINGS)
         || source.text.contains("{{")
         || source.text.contains("{%")
+}
+
+/// Other programs have a `config.toml` and a `hosts.toml` too.
+fn is_containerds(source: &Arc<Source>) -> bool {
+    let marks = [
+        "io.containerd.",
+        "[plugins.cri",
+        "disabled_plugins",
+        "[host.\"http",
+    ];
+    let is_marked =
+        source.name.contains("containerd") || marks.iter().any(|mark| source.text.contains(mark));
+    is_marked && loose::role_of(source).is_some()
 }
 
 /// Asks for more than a file that was named on purpose has to show.

@@ -1,6 +1,7 @@
 //! Says how much of a node was judged, so that "no findings" claims no more than that.
 
 use crate::component::NodeState;
+use crate::component::containerd::Containerd;
 use crate::component::kubelet::config::MainFile;
 use crate::component::kubelet::installed::classify::Form;
 use crate::diagnostic::counted;
@@ -40,6 +41,7 @@ pub fn of_node(state: &NodeState) -> String {
     if !node.kubeconfigs.is_empty() {
         judged.push(counted(node.kubeconfigs.len(), "kubeconfig"));
     }
+    judged.extend(state.containerd.iter().flat_map(of_containerd));
     if state.kernel.files > 0 {
         judged.push(counted(state.kernel.files, "host file"));
     }
@@ -51,6 +53,25 @@ pub fn of_node(state: &NodeState) -> String {
         sentences.push(format!("Not seen: {}.", unseen.join(", ")));
     }
     sentences.join(" ")
+}
+
+/// Lists the parts of containerd that were there to judge.
+pub fn of_containerd(containerd: &Containerd) -> Vec<String> {
+    let mut parts = Vec::new();
+    if containerd.unit.is_whole {
+        parts.push("containerd's unit".into());
+    }
+    let sets = containerd.files.iter().chain(&containerd.strays);
+    let configs: usize = sets.map(|files| files.files.len()).sum();
+    for (count, noun) in [
+        (configs, "containerd config"),
+        (containerd.registries.len(), "hosts.toml file"),
+    ] {
+        if count > 0 {
+            parts.push(counted(count, noun));
+        }
+    }
+    parts
 }
 
 /// Counts what a search has found.

@@ -1,5 +1,6 @@
 //! `lint`: what is wrong with the files that a node has already.
 
+mod containerd;
 mod extent;
 
 use std::path::PathBuf;
@@ -38,6 +39,7 @@ pub struct Options {
     pub ssh: Ssh,
     /// For the files that state none.
     pub version: Option<Version>,
+    pub containerd_version: Option<catalog::containerd::Version>,
     pub cgroup_version: CgroupVersion,
     pub checks_cis: bool,
     /// Each is `RULE` or `RULE=REASON`.
@@ -75,7 +77,11 @@ pub fn run(options: &Options) -> anyhow::Result<Outcome> {
     let mut lacks_version = false;
     for (name, node) in &input.nodes {
         let mut findings = Vec::new();
-        match version_of(node, options, &mut findings) {
+        let version = version_of(node, options, &mut findings);
+        let alone =
+            containerd::without_kubelet(&node.holder, version.is_some(), options, &mut findings);
+        match version {
+            _ if alone.is_some() => extent.extend(alone),
             Some(version) => {
                 match judge(&node.holder, &version, options, &mut findings) {
                     Ok(of_node) => extent.extend(of_node),
@@ -177,6 +183,7 @@ fn judge(
 ) -> anyhow::Result<Option<String>> {
     let mut context = NodeContext {
         now: Some(options.now),
+        today: Some(options.today),
         ..NodeContext::default()
     };
     if options.cgroup_version == CgroupVersion::V1 {
@@ -185,7 +192,7 @@ fn judge(
             &Source::new("--cgroup-version", "1").whole(),
         ));
     }
-    let state = match holder {
+    let mut state = match holder {
         Holder::Fragment(fragment) => {
             let config = fragment.judge(version, &context, findings);
             if options.checks_cis {
@@ -201,6 +208,9 @@ fn judge(
         Holder::Live(node) => read_root(&node.open(version)?, version, options, findings)?,
         Holder::Profile(_) | Holder::Package(_) => bail!("lint reads a node's files"),
     };
+    if let Some(found) = &mut state.containerd {
+        containerd::set_version(found, options);
+    }
     state.check(context, findings);
     if options.checks_cis {
         cis::check(&state.kubelet.config, findings);

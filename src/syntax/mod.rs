@@ -3,6 +3,5 @@
 pub mod go;
 pub mod sysctl;
 pub mod systemd;
-#[allow(dead_code, unused_imports)]
 pub mod toml;
 pub mod yaml;

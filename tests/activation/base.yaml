@@ -7,3 +7,7 @@ cluster:
 labels: {pool: a}
 kubelet:
   resolvConf: /etc/resolv.conf
+allow:
+  toml-syntax: the stand-in for containerd reads lines, and some are meant to stop it
+  containerd-unknown-setting: the same
+  containerd-driver-differs: the node's own preflight is what is tested

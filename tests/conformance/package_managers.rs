@@ -256,7 +256,7 @@ fn a_path_of_another_package_must_be_staged(manager: &'static Manager) {
     });
     node.install_stand_ins("containerd.io");
 
-    let in_place = format!("--set 'files={{{PATH}: {{content: ours}}}}'");
+    let in_place = format!("--set 'files={{{PATH}: {{content: version = 2}}}}'");
     machine
         .work
         .refuses(&format!("nodepack check --strict {in_place}"), "staged");
@@ -266,13 +266,17 @@ fn a_path_of_another_package_must_be_staged(manager: &'static Manager) {
         manager.shared_file,
     );
 
-    let staged = format!("--set 'files={{{PATH}: {{content: ours, staged: true}}}}'");
+    let staged = format!(
+        "--set cgroupDriver=cgroupfs --set 'files={{{PATH}: {{content: version = 2, staged: true}}}}'"
+    );
     machine
         .work
         .run(&format!("nodepack check --strict {staged}"));
     node.build("staged", &staged);
     node.install("staged/kubelet-node-one");
-    machine.run(&format!("grep ours /usr/share/kubelet-node/staged{PATH}"));
+    machine.run(&format!(
+        "grep version /usr/share/kubelet-node/staged{PATH}"
+    ));
     node.remove("kubelet-node-one");
     node.assert_intact("containerd.io");
 }

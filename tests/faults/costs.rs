@@ -8,6 +8,9 @@ use crate::sandbox::Sandbox;
 /// The costs of changing one line of the file. The change itself must be reported.
 #[track_caller]
 fn costs(settings: &str, path: &str) -> Value {
+    let settings = format!(
+        "{settings}\nallow: {{containerd-unknown-setting: one text serves for every path}}"
+    );
     let side = |content| profile(&format!("{settings}\n{}", inline_file(path, content)));
     let changes = Sandbox::empty()
         .with("old.yaml", side("[Service]\nNice=1\n"))

@@ -87,7 +87,7 @@ fn says_what_a_change_costs() {
             json!(["runtime-restart"]),
         ),
         (
-            "files: {/etc/containerd/config.toml: {content: x}}",
+            "files: {/etc/containerd/config.toml: {content: version = 2}}",
             "/etc/containerd/config.toml",
             json!(["runtime-restart"]),
         ),

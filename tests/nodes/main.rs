@@ -1,6 +1,7 @@
 //! The commands that read existing nodes: `lint`, `diff` and `import`.
 
 mod cases;
+mod containerd;
 mod diff;
 mod guides;
 mod import;

@@ -310,7 +310,7 @@ fn other_file(rng: &mut Rng, host: &mut Host) {
             "/opt/backup/kubelet.service",
             "/opt/backup/kubelet.service.d/10-old.conf",
             "/opt/cni/bin/own-plugin",
-            "/etc/containerd/config.toml",
+            "/etc/containerd/notes.toml",
             "/srv/a file with spaces",
         ],
     );

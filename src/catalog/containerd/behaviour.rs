@@ -47,6 +47,8 @@ pub enum Behaviour {
     KnowsReferrers,
     /// It marks the sandbox image so that the kubelet does not collect it.
     PinsSandboxImage,
+    /// An empty sandbox image stands for the default one.
+    DefaultsEmptySandboxImage,
     /// It answers the CRI's `RuntimeConfig` call.
     ReportsCgroupDriver,
     /// It serves `v1alpha2` of the CRI beside `v1`.

@@ -1,9 +1,11 @@
 //! What each release of containerd accepts, read from the tables in `data/containerd/`.
 
 mod behaviour;
+pub mod kubernetes;
 pub mod moves;
 pub mod names;
 pub mod schema;
+pub mod values;
 mod version;
 
 use std::collections::BTreeMap;
@@ -183,6 +185,15 @@ impl Catalog {
     /// Gives the type of a named setting, if this release has it.
     pub fn type_of(&self, name: &Path) -> Option<Type> {
         Some(self.schema.find(&self.path_of(name))?.of)
+    }
+
+    /// Gives the default of a named setting, if this release has the setting.
+    pub fn default_of(&self, name: &Path) -> Option<Value> {
+        let path = self.path_of(name);
+        match self.defaults.get(&path) {
+            Some(value) => Some((*value).clone()),
+            None => self.schema.find(&path)?.of.zero(),
+        }
     }
 
     /// Lists the plugins that have settings.

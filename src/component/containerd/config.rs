@@ -4,7 +4,9 @@
 //! (see `catalog::containerd::names`). Only what was written is kept, and the rest comes from the catalog.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::OnceLock;
 
+use super::cri::Cri;
 use super::ignored::Ignored;
 use super::layer::{Layer, Written};
 use crate::base::source::{Span, Spanned};
@@ -30,6 +32,7 @@ pub struct Config {
     pub refusals: Vec<Finding>,
     /// By the paths of this release.
     pub(super) written: Layer,
+    pub(super) cri: OnceLock<Cri>,
 }
 
 #[derive(Clone, Debug)]
@@ -88,6 +91,10 @@ impl Config {
     /// Lists the keys of a map, such as the handlers of `runtimes`, by its name.
     pub fn keys(&self, name: &Path) -> BTreeSet<String> {
         self.keys_at(&self.catalog.path_of(name))
+    }
+
+    pub fn cri(&self) -> &Cri {
+        self.cri.get_or_init(|| Cri::of(self))
     }
 
     pub fn disabling(&self, plugin: &str) -> Option<&Spanned<String>> {

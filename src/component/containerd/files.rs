@@ -51,6 +51,8 @@ pub struct ConfigFile {
     pub source: Option<Arc<Source>>,
     pub document: Result<Document, Box<Finding>>,
     pub imports: Vec<Import>,
+    /// Its first credential.
+    pub secret: Option<Span>,
 }
 
 /// The files do not depend on containerd's version, so one set serves to compare versions.
@@ -64,7 +66,17 @@ pub struct ConfigFiles {
     pub flags: Vec<(Path, Setting)>,
     configs: Mutex<HashMap<Release, Arc<Config>>>,
     /// What the rules that need nothing else have found.
-    findings: Mutex<HashMap<Release, Arc<[Finding]>>>,
+    findings: Mutex<HashMap<(Release, Scope), Arc<[Finding]>>>,
+}
+
+/// How much of a set of files is judged.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Scope {
+    Whole,
+    /// The kubelet does not use this containerd.
+    WithoutCri,
+    /// Other files, which were not seen, may add to these.
+    Part,
 }
 
 impl Target {
@@ -141,6 +153,7 @@ impl ConfigFile {
             }
         }
         Self {
+            secret: document.as_ref().ok().and_then(secrets::first_in),
             source,
             document,
             imports,
@@ -237,10 +250,15 @@ impl ConfigFiles {
     pub(super) fn judged(
         &self,
         release: Release,
+        scope: Scope,
         judge: impl FnOnce() -> Vec<Finding>,
     ) -> Arc<[Finding]> {
         let mut findings = lock(&self.findings);
-        Arc::clone(findings.entry(release).or_insert_with(|| judge().into()))
+        Arc::clone(
+            findings
+                .entry((release, scope))
+                .or_insert_with(|| judge().into()),
+        )
     }
 }
 

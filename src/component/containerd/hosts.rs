@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::secrets;
-use crate::base::source::Source;
+use crate::base::source::{Source, Span};
 use crate::diagnostic::Finding;
 use crate::syntax::toml::{Document, Entry, Path};
 
@@ -16,8 +16,8 @@ pub struct HostsFile {
     pub path: Option<String>,
     pub source: Arc<Source>,
     pub document: Result<Document, Box<Finding>>,
-    /// Its permissions, where they are known.
-    pub mode: Option<u32>,
+    /// Its first credential.
+    pub secret: Option<Span>,
 }
 
 /// One place that images are asked for.
@@ -32,12 +32,13 @@ pub struct Endpoint<'a> {
 }
 
 impl HostsFile {
-    pub fn read(source: Arc<Source>, path: Option<String>, mode: Option<u32>) -> Self {
+    pub fn read(source: Arc<Source>, path: Option<String>) -> Self {
+        let document = secrets::read(&source);
         Self {
-            document: secrets::read(&source),
+            secret: document.as_ref().ok().and_then(secrets::first_in),
+            document,
             path,
             source,
-            mode,
         }
     }
 

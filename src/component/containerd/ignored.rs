@@ -1,6 +1,9 @@
 //! Settings that are written in a file and do not take effect.
 
 use crate::base::source::Span;
+use crate::catalog::containerd::long_name;
+use crate::catalog::containerd::moves::{self, NAMING_VERSION};
+use crate::catalog::containerd::names::PLUGINS;
 use crate::syntax::toml::{Path, Value};
 
 #[derive(Clone, Debug)]
@@ -10,6 +13,18 @@ pub struct Ignored {
     pub value: Value,
     pub span: Span,
     pub cause: Cause,
+}
+
+impl Ignored {
+    /// Gives the name of the setting that it is meant for, whichever config version it is written in.
+    pub fn name(&self) -> Path {
+        let mut path = self.path.clone();
+        if path.key(0) == PLUGINS && path.len() > 1 {
+            path = path.rebased(2, &Path::of(&[PLUGINS, &long_name(path.key(1))]));
+        }
+        let from_older = moves::translate(&path, NAMING_VERSION - 1, NAMING_VERSION);
+        moves::translate(&from_older, NAMING_VERSION + 1, NAMING_VERSION)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

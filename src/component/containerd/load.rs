@@ -1,6 +1,7 @@
 //! Loads and merges a config's files as `LoadConfig` in cmd/containerd/server/config/config.go does.
 
 use std::collections::{HashSet, VecDeque};
+use std::sync::OnceLock;
 
 use super::config::Config;
 use super::files::{ConfigFile, ConfigFiles};
@@ -212,7 +213,14 @@ impl Loader<'_> {
             return;
         };
         for name in toml::texts(&written.value) {
-            let item = Spanned::new(name.to_owned(), &written.span.narrow(name));
+            // A name of config version 1 has been lengthened since it was written.
+            let short = name.rsplit('.').next().unwrap_or(name);
+            let needle = if written.span.text().contains(name) {
+                name
+            } else {
+                short
+            };
+            let item = Spanned::new(name.to_owned(), &written.span.narrow(needle));
             self.listed.push((list, item));
         }
         let mut names: Vec<&str> = self.items(list).map(|item| item.value.as_str()).collect();
@@ -262,21 +270,22 @@ impl Loader<'_> {
         if wants_four_parts && self.version() < 2 {
             return;
         }
-        let mut names: Vec<Spanned<String>> =
-            self.listed.iter().map(|(_, item)| item.clone()).collect();
+        let mut names = self.listed.clone();
         if wants_four_parts {
             for table in self.merged.children(&Path::of(&[PLUGINS])) {
                 let span = self.merged.span_of(&table);
-                names.extend(span.map(|span| Spanned::new(table.name().to_owned(), &span)));
+                names.extend(
+                    span.map(|span| (PLUGINS, Spanned::new(table.name().to_owned(), &span))),
+                );
             }
         }
-        for Spanned { value: name, span } in names {
+        for (list, Spanned { value: name, span }) in names {
             let is_short = name.split('.').count() < if wants_four_parts { 4 } else { 2 };
             let lacks_prefix =
                 self.has(Behaviour::WantsNamePrefix) && !name.starts_with("io.containerd.");
             if is_short || lacks_prefix {
                 let message = format!(
-                    "{} is not a plugin's whole name, so containerd exits",
+                    "{} in {list} is not a plugin's whole name, as config version 2 needs, so containerd exits",
                     quoted(&name)
                 );
                 let whole = self
@@ -358,6 +367,7 @@ impl Loader<'_> {
             loaded,
             ignored: self.ignored,
             refusals: self.refusals,
+            cri: OnceLock::new(),
         }
     }
 

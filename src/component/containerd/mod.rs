@@ -1,29 +1,35 @@
 //! containerd: its unit, its config with all imports, and the registries' `hosts.toml` files.
 
+#[cfg(test)]
+mod agreement;
 pub mod comparable;
 pub mod config;
+pub mod cri;
 mod decode;
 pub mod files;
 pub mod hosts;
 pub mod ignored;
 mod layer;
 pub mod load;
+pub mod loose;
 pub mod meaning;
 mod migrate;
 pub mod price;
 pub mod render;
 pub mod rooted;
+pub mod rules;
 pub mod secrets;
 pub mod unit;
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 
 use self::config::Config;
 use self::files::ConfigFiles;
 use self::hosts::HostsFile;
 use self::unit::Unit;
-use crate::base::source::Spanned;
+use crate::base::source::{Source, Span, Spanned};
 use crate::catalog::containerd::{MINORS, Version};
 
 /// The file that containerd reads unless `--config` names another.
@@ -43,11 +49,55 @@ pub struct Containerd {
     /// Config files that the main one does not import.
     pub strays: Vec<Arc<ConfigFiles>>,
     pub registries: Vec<HostsFile>,
-    /// The permissions of the config, unit and environment files by their paths, where they are known.
+    /// Whether these are the node's own files, so that what is missing here is missing there.
+    pub is_whole: bool,
+    /// The node's `fstab`.
+    pub mounts: Option<Arc<Source>>,
+    /// The permissions of the files with credentials by their paths, where they are known.
     pub modes: BTreeMap<String, u32>,
 }
 
 impl Containerd {
+    /// Lists the paths of the files that hold a credential, each with the place of the first.
+    pub fn secrets(&self) -> impl Iterator<Item = (&str, &Span)> {
+        let configs = self
+            .files
+            .iter()
+            .chain(&self.strays)
+            .flat_map(|files| &files.files);
+        let configs =
+            configs.filter_map(|(path, file)| Some((path.as_str(), file.secret.as_ref()?)));
+        let registries = self
+            .registries
+            .iter()
+            .filter_map(|file| Some((file.path.as_deref()?, file.secret.as_ref()?)));
+        let unit = self
+            .unit
+            .secrets
+            .iter()
+            .map(|(path, span)| (path.as_str(), span));
+        configs.chain(registries).chain(unit)
+    }
+
+    /// Says whether a file lies in a registry's folder, which is read anew for each pull.
+    pub fn is_registry_file(&self, path: &str) -> bool {
+        let folder = Path::new(path).parent();
+        let mut hosts_files = self.registries.iter().filter_map(|file| file.path.as_ref());
+        !self.loads(path) && hosts_files.any(|hosts| Path::new(hosts).parent() == folder)
+    }
+
+    /// Says whether a change to this file takes effect when containerd restarts, wherever it lies.
+    pub fn loads(&self, path: &str) -> bool {
+        self.files
+            .as_ref()
+            .is_some_and(|files| files.files.contains_key(path))
+            || self
+                .unit
+                .environment_paths
+                .iter()
+                .any(|named| named == path)
+    }
+
     /// Gives the version, or else the newest minor whose own config version the main file is in.
     pub fn likely_version(&self) -> Version {
         if let Some(version) = &self.version {

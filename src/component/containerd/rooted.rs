@@ -9,6 +9,7 @@ use super::unit::Unit;
 use super::{Containerd, DROP_IN_FOLDER, REGISTRY_FOLDER, STOCK_CONFIG};
 use crate::base::secret::Secrecy::{Private, SomeValues};
 use crate::base::source::Source;
+use crate::base::suggest;
 use crate::tree::root::Root;
 
 struct OnNode<'a> {
@@ -43,15 +44,10 @@ pub fn read(
     unit_path: Option<String>,
     drop_in_paths: &[String],
 ) -> Option<Containerd> {
-    let main_unit = unit_path
-        .as_ref()
-        .and_then(|path| root.read_if_allowed(path, Private));
-    let drop_ins = drop_in_paths
-        .iter()
-        .filter_map(|path| root.read_if_allowed(path, Private));
-    let unit = Unit::read(main_unit, drop_ins.collect(), |path| {
-        root.read_if_allowed(path, Private)
-    });
+    let read_private = |path: &str| root.read_if_allowed(path, Private);
+    let unit_paths = unit_path.iter().chain(drop_in_paths);
+    let unit_files = unit_paths.filter_map(|path| Some((path.clone(), read_private(path)?)));
+    let unit = Unit::read(unit_files.collect(), unit_path.is_some(), read_private);
     let places = OnNode {
         root,
         is_whole: unit.is_whole,
@@ -69,6 +65,10 @@ pub fn read(
 
     let mut others = root.list(DROP_IN_FOLDER);
     others.retain(|path| path.ends_with(".toml"));
+    // On a node the stock file is the package's. In a package of ours, someone means it to be read.
+    if !unit.is_whole && root.exists(STOCK_CONFIG) {
+        others.push(STOCK_CONFIG.into());
+    }
     others.retain(|path| {
         files
             .as_ref()
@@ -80,27 +80,25 @@ pub fn read(
         .collect();
 
     let all_files = files.iter().chain(&strays);
-    let registries = registries(root, all_files.clone());
+    let registries = registries(root, all_files);
     if files.is_none() && unit.directives.is_empty() && strays.is_empty() && registries.is_empty() {
         return None;
     }
-    let config_paths = all_files.flat_map(|files| files.files.keys());
-    let paths = config_paths
-        .chain(&unit_path)
-        .chain(drop_in_paths)
-        .chain(&unit.environment_paths);
-    let mut modes = BTreeMap::new();
-    for path in paths {
-        modes.extend(root.mode(path).map(|mode| (path.clone(), mode)));
-    }
-    Some(Containerd {
+    let mut containerd = Containerd {
         version: unit.stated_version(),
+        mounts: unit.is_whole.then(|| read_private("/etc/fstab")).flatten(),
+        is_whole: unit.is_whole,
         unit,
         files,
         strays,
         registries,
-        modes,
-    })
+        modes: BTreeMap::new(),
+    };
+    let modes = containerd
+        .secrets()
+        .filter_map(|(path, _)| Some((path.to_owned(), root.mode(path)?)));
+    containerd.modes = modes.collect();
+    Some(containerd)
 }
 
 /// Reads the `hosts.toml` files in the usual folder, and in any that a file names.
@@ -124,12 +122,20 @@ fn registries<'a>(
         .flat_map(|folder| root.list(folder))
         .collect();
     let read = |path: String| {
-        let source = root.read_if_allowed(&path, SomeValues)?;
-        let mode = root.mode(&path);
-        Some(HostsFile::read(source, Some(path), mode))
+        Some(HostsFile::read(
+            root.read_if_allowed(&path, SomeValues)?,
+            Some(path),
+        ))
     };
-    let named_so = paths
+    // A `host.toml` is read too, so that a rule can say that containerd does not.
+    let is_meant = |path: &String| {
+        path.rsplit('/')
+            .next()
+            .is_some_and(|name| suggest::is_slip(name, [hosts::FILE_NAME]) && name.ends_with("ml"))
+    };
+    paths
         .into_iter()
-        .filter(|path| path.rsplit('/').next() == Some(hosts::FILE_NAME));
-    named_so.filter_map(read).collect()
+        .filter(is_meant)
+        .filter_map(read)
+        .collect()
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::base::secret;
-use crate::base::source::Source;
+use crate::base::source::{Source, Span};
 use crate::diagnostic::Finding;
 use crate::syntax::toml::{self, Document, Path, Value};
 
@@ -43,6 +43,16 @@ pub fn read(source: &Arc<Source>) -> Result<Document, Box<Finding>> {
         Err(_) => all_values_if_any_is_secret(source),
     });
     document
+}
+
+/// Gives the place of the first credential, in a file that [`read`] has marked.
+pub fn first_in(document: &Document) -> Option<Span> {
+    let mut marked = document
+        .entries
+        .iter()
+        .filter(|(_, entry)| entry.span.holds_concealed());
+    let (_, entry) = marked.find(|(path, entry)| is_secret(path, &entry.value))?;
+    Some(entry.span.clone())
 }
 
 fn concealed_values(document: &Document) -> Vec<Range<usize>> {

@@ -2,8 +2,11 @@
 
 use std::sync::Arc;
 
+use indexmap::IndexMap;
+
 use super::config::Setting;
-use crate::base::source::{Source, Spanned};
+use crate::base::secret;
+use crate::base::source::{Source, Span, Spanned};
 use crate::catalog::containerd::Version;
 use crate::diagnostic::Finding;
 use crate::syntax::systemd::service::{self, Environment};
@@ -28,9 +31,13 @@ const SETTING_FLAGS: [(&[&str], &str); 4] = [
 pub struct Unit {
     /// Whether the unit itself is there, and not only drop-ins for it.
     pub is_whole: bool,
+    /// The unit, its drop-ins and its environment files, by their paths.
+    pub files: IndexMap<String, Arc<Source>>,
     pub directives: Vec<Directive>,
     pub environment: Environment,
     pub environment_paths: Vec<String>,
+    /// The paths of the files whose variables hold a credential, each with the first such line.
+    pub secrets: Vec<(String, Span)>,
     /// What follows the program.
     arguments: Vec<Spanned<String>>,
     /// What systemd would refuse in its command.
@@ -38,36 +45,50 @@ pub struct Unit {
 }
 
 impl Unit {
-    /// `read` gives the file that an `EnvironmentFile=` names.
+    /// `files` are the unit's by their paths, in systemd's order, and `read` gives an environment file.
     pub fn read(
-        main: Option<Arc<Source>>,
-        drop_ins: Vec<Arc<Source>>,
+        mut files: IndexMap<String, Arc<Source>>,
+        is_whole: bool,
         read: impl Fn(&str) -> Option<Arc<Source>>,
     ) -> Self {
         // Faults of a unit's lines are found where every unit is parsed.
         let mut elsewhere = Vec::new();
-        let sources = main.iter().chain(&drop_ins);
-        let directives: Vec<Directive> = sources
+        let directives: Vec<Directive> = files
+            .values()
             .flat_map(|source| unit::parse(source, &mut elsewhere))
             .collect();
         let named = service::since_reset(&directives, "EnvironmentFile").into_iter();
         let environment_paths: Vec<String> = named
             .map(|file| file.value.trim_start_matches('-').to_owned())
             .collect();
-        let files = environment_paths.iter().filter_map(|path| read(path));
-        let variables = files
-            .flat_map(|source| env_file::parse(&source, &mut elsewhere))
-            .collect();
+        let mut variables = Vec::new();
+        for path in &environment_paths {
+            if let Some(source) = read(path) {
+                variables.extend(env_file::parse(&source, &mut elsewhere));
+                files.insert(path.clone(), source);
+            }
+        }
         let environment = service::environment(&directives, variables, &mut elsewhere);
 
         let mut faults = Vec::new();
         let words = match service::exec_start(&directives, &mut faults) {
-            Some(exec) => service::expand(exec, &environment, main.is_some(), &mut elsewhere).words,
+            Some(exec) => service::expand(exec, &environment, is_whole, &mut elsewhere).words,
             None => Vec::new(),
         };
+        if let [only] = service::since_reset(&directives, "ExecStart")[..]
+            && !is_whole
+            && !directives
+                .iter()
+                .any(|line| line.is("Service", "ExecStart") && line.value.is_empty())
+        {
+            let message = "the drop-in adds an ExecStart= to that of containerd.service, so systemd refuses the unit";
+            faults.push(service::EXEC_START_NOT_RESET.at(&only.span, message));
+        }
         Self {
-            is_whole: main.is_some(),
+            secrets: secrets(&files, &environment),
             arguments: words.into_iter().skip(1).collect(),
+            is_whole,
+            files,
             directives,
             environment,
             environment_paths,
@@ -129,4 +150,18 @@ impl Unit {
             &stated.span,
         ))
     }
+}
+
+fn secrets(
+    files: &IndexMap<String, Arc<Source>>,
+    environment: &Environment,
+) -> Vec<(String, Span)> {
+    let first_in = |(path, source): (&String, &Arc<Source>)| {
+        let mut own = environment
+            .values()
+            .filter(|variable| Arc::ptr_eq(&variable.span.source, source));
+        let variable = own.find(|variable| secret::is_in_value(&variable.name, &variable.value))?;
+        Some((path.clone(), variable.span.clone()))
+    };
+    files.iter().filter_map(first_in).collect()
 }

@@ -130,6 +130,7 @@ mod tests {
             cpu: given(&cores.to_string()),
             memory: given(memory),
             disk: given("300Gi"),
+            ..Machine::default()
         };
         reservation(preset, &machine, Catalog::of(Minor(minor)), pods).unwrap()
     }

@@ -21,7 +21,7 @@ pub fn by_syntax(source: &Arc<Source>) -> Option<Finding> {
     } else if source.name.ends_with(".toml")
         || source.text.lines().map(str::trim_start).any(is_table)
     {
-        "TOML"
+        "another program's TOML"
     } else {
         return None;
     };

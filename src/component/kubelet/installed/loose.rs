@@ -8,7 +8,7 @@ use super::classify::{self, ConfigFile, Form, Syntax};
 use super::{CONFIG_NOT_READ, Files, TlsFiles};
 use super::{EnvironmentFiles, foreign};
 use crate::base::source::Source;
-use crate::component::containerd::Containerd;
+use crate::component::containerd::{self, Containerd};
 use crate::component::kernel;
 use crate::component::kubeadm::{self, Standing, document};
 use crate::component::kubelet::config::Config;
@@ -31,6 +31,7 @@ pub struct LooseFiles {
     kubeadm_configs: Vec<Arc<Source>>,
     slices: Vec<String>,
     kernel: kernel::found::Found,
+    containerd: containerd::loose::LooseFiles,
 }
 
 fn file_name(config: &ConfigFile) -> &str {
@@ -39,9 +40,12 @@ fn file_name(config: &ConfigFile) -> &str {
 
 impl LooseFiles {
     pub fn new(sources: &[Arc<Source>], findings: &mut Vec<Finding>) -> Self {
-        let mut files = Self::default();
+        let mut files = Self {
+            containerd: containerd::loose::LooseFiles::among(sources),
+            ..Self::default()
+        };
         for source in sources {
-            if files.kernel.take(source) {
+            if files.containerd.has_toml(source) || files.kernel.take(source) {
                 continue;
             }
             if let Some(finding) = foreign::by_syntax(source) {
@@ -92,7 +96,7 @@ impl LooseFiles {
         } else {
             !base_name(name).contains("kubelet") && !source.text.contains("/kubelet")
         };
-        if is_foreign || name.ends_with(".slice") {
+        if is_foreign || self.containerd.has_unit(source) || name.ends_with(".slice") {
             self.slices.push(base_name(name).into());
             self.slices
                 .extend(super::created_cgroups(&unit::parse(source, findings)));
@@ -229,7 +233,7 @@ impl Files for LooseFiles {
     }
 
     fn containerd(&self) -> Option<Containerd> {
-        None
+        self.containerd.containerd()
     }
 
     fn slices(&self) -> Vec<String> {

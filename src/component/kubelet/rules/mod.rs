@@ -24,6 +24,8 @@ mod serving_files;
 mod tls;
 mod values;
 
+use time::Date;
+
 use super::allocatable::Machine;
 use super::config::{Config, MainFile};
 use super::installed::{self, Installed};
@@ -93,6 +95,8 @@ pub struct NodeContext {
     pub cgroups: Option<Vec<String>>,
     /// In seconds since 1970. Without it, nothing that depends on the date is judged.
     pub now: Option<i64>,
+    /// The day by which a version is past its end of life or not.
+    pub today: Option<Date>,
 }
 
 impl NodeContext {
