@@ -11,6 +11,7 @@
 #   api-down  the API server does not answer     broken      every kubelet exits
 #   signal    sent in the next `sleep`           no-journal  the kubelet logs elsewhere
 #   slow-cri  the CRI needs ten seconds          modprobe.d  what `modprobe --showconfig` prints
+#   old-curl  curl has no HTTP/2
 # $SIM_SIGNAL (KILL) is sent at the command's step number $SIM_SIGNAL_AT.
 sim_root=${KUBELET_NODE_ROOT:?}
 sim=$sim_root/sim
@@ -250,7 +251,7 @@ sim_answer_grpc() {
 curl() {
   sim_read
   case $* in
-    --version) echo 'Features: IPv6 HTTP2 SSL UnixSockets'; return ;;
+    --version) [ -e "$sim/old-curl" ] || echo 'Features: IPv6 HTTP2 SSL UnixSockets'; return ;;
     *RuntimeService/Version) cat >/dev/null; sim_answer_grpc; return ;;
     *https://*) [ ! -e "$sim/api-down" ]; return ;;
   esac
@@ -261,6 +262,8 @@ curl() {
     *) [ "$sim_pid" != 0 ] ;;
   esac
 }
+
+crictl() { sim_read; sim_cri_answers; }
 
 journalctl() {
   sim_read

@@ -9,7 +9,7 @@ trap 'rm -rf "$work"' EXIT
 trap 'exit 130' INT TERM
 
 mkdir "$work/bin" "$work/packages"
-for tool in busctl curl date docker ip journalctl modprobe sleep sync systemctl uname; do
+for tool in busctl crictl curl date docker ip journalctl modprobe sleep sync systemctl uname; do
   ln -s "$here/bin/stand-in" "$work/bin/$tool"
 done
 export PATH="$work/bin:$PATH" SIM_MACHINE="$here/machine.sh" PACKAGES="$work/packages" SUITE="$here"

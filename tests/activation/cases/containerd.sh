@@ -53,6 +53,14 @@ test_a_cri_that_is_slower_than_the_timeout() {
   exits 1 activate --timeout 4
   said 'no CRI answered at /run/containerd/containerd.sock within 4 s'
 }
+test_crictl_stands_in_for_a_curl_without_http2() {
+  put /sim/old-curl ''
+  good 1 "$(containerd 1)"
+  unpack 2 healthy "$no_cri"
+  exits 1 activate
+  said 'no CRI answered'
+  runs 1
+}
 test_a_mirror_restarts_nothing() {
   export max_pods=1
   good 1 'containerd: {version: "1.7", registries: {docker.io: {mirrors: ["http://127.0.0.1:5000"]}}}'

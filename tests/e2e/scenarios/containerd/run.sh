@@ -26,6 +26,7 @@ fi
 # to_ready PROFILE VERSION IMAGE
 to_ready() {
   exits 0 dpkg -i packages/"$1"/*.deb
+  ready
   reaches_api_server
   eventually "the node has containerd $2" api_has /api/v1/nodes/node1 "containerd://$2"
   runs_our_config
@@ -54,6 +55,7 @@ sysctl_is net.ipv4.ip_forward 0
 equal "containerd's files are its package's" "$(dpkg --verify containerd | grep /etc || true)" ''
 node-cluster mirror pause one two
 cluster_up
+install_official kubelet
 
 step 'containerd 1.6: one package'
 to_ready first 1.6 one
@@ -74,6 +76,16 @@ rm /etc/sysctl.d/zzz-later.conf /etc/modprobe.d/test.conf
 step 'containerd 1.6: a config that loses the CRI'
 is_rolled_back no-cri 1 'runs, but serves no CRI'
 kubelet_was_left_alone
+
+step 'the same, on a node whose curl cannot ask the CRI'
+# shellcheck disable=SC2016
+printf '%s\n' '#!/bin/sh' 'case $1 in --version) ;; *) exec /usr/bin/curl "$@" ;; esac' | install -m755 /dev/stdin /usr/local/bin/curl
+exits 1 kubelet-node activate --settle 2
+said 'runs, but serves no CRI'
+said 'keeps running on 1.34.3-1'
+rm /usr/local/bin/curl
+hash -r
+pod_survived
 
 step 'back to a stock guest, with containerd 2.1 and no image'
 delete_pod
