@@ -257,7 +257,7 @@ fn hold_to_a_profiles_standard(kubelet: &Installed, bundle: &Bundle, findings: &
     }
 }
 
-fn read_waivers(host: &Host, findings: &mut Vec<Finding>) -> Waivers {
+pub fn read_waivers(host: &Host, findings: &mut Vec<Finding>) -> Waivers {
     let mut waivers = Waivers::default();
     for entry in host.allow.items() {
         match Waiver::new(&entry.name, &entry.name_span, rulebook::all()) {

@@ -25,6 +25,7 @@ mod package;
 mod pki;
 mod profile;
 mod remote;
+mod rollout;
 mod rulebook;
 mod syntax;
 mod template;

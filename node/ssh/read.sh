@@ -27,23 +27,23 @@ report() {
 node_status() { ./usr/sbin/kubelet-node status --json 2>/dev/null || [ $? != 2 ] || ./usr/sbin/kubelet-node status; }
 
 describe_machine() {
-  printf 'name %s\n' "$(uname -n)"
+  printf 'name %s\nhardware %s\n' "$(uname -n)" "$(uname -m)"
   if read -r boot <./proc/sys/kernel/random/boot_id; then printf 'boot %s\n' "$boot"; fi
   if command -v dpkg >/dev/null && [ -s ./var/lib/dpkg/status ]; then
     echo 'format deb'
     # shellcheck disable=SC2016
-    dpkg-query --admindir=./var/lib/dpkg -W -f 'deb ${Package} ${Version} ${db:Status-Status}\n' 'kube*' cri-tools
+    dpkg-query --admindir=./var/lib/dpkg -W -f 'package deb ${Package} ${Version} ${db:Status-Status}\n' 'kube*' cri-tools
   fi
   if command -v rpm >/dev/null && { [ -d ./var/lib/rpm ] || [ -d ./usr/lib/sysimage/rpm ]; }; then
     echo 'format rpm'
-    rpm --root "$root/" -qa --qf 'rpm %{NAME} %{VERSION} installed\n' 'kube*' cri-tools
+    rpm --root "$root/" -qa --qf 'package rpm %{NAME} %{VERSION} installed\n' 'kube*' cri-tools
   fi
   if command -v tar >/dev/null; then echo 'format tar'; fi
   for kubeadm in ./usr/local/bin/kubeadm ./usr/bin/kubeadm ./opt/bin/kubeadm; do
     if [ -x "$kubeadm" ]; then printf 'kubeadm %s\n' "$("$kubeadm" version -o short)" && break; fi
   done
-  # What rollout.sh has recorded.
-  cat ./var/lib/kubelet-node-rollout/last ./var/lib/kubelet-node-rollout/unpacked
+  # What change.sh has recorded.
+  cat ./var/lib/kubelet-node-rollout/last ./var/lib/kubelet-node-rollout/brought
 } 2>/dev/null
 
 # Copies its input line for line, with a word in the place of each key. The word is valid base64, so

@@ -16,6 +16,8 @@ pub trait Progress: Sync {
     fn end(&self);
     /// Says why nothing happens for now.
     fn waiting(&self, reason: &str);
+    /// Reports a step in a line of its own, for those who watch or read a log.
+    fn tell(&self, _news: &str) {}
 }
 
 #[derive(Clone, Copy)]

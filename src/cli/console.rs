@@ -63,7 +63,7 @@ pub fn print_json(value: &impl Serialize) -> anyhow::Result<()> {
     write_result(io::stdout().lock(), &(json + "\n"))
 }
 
-fn aside_styled(text: &str) {
+pub fn aside_styled(text: &str) {
     anstream::stderr().lock().write_all(text.as_bytes()).ok();
 }
 

@@ -18,6 +18,8 @@ mod progress;
 mod reference;
 mod remote;
 mod render;
+mod rollout;
+mod status;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -70,6 +72,14 @@ enum Command {
     Diff(diff::Arguments),
     /// Turn existing nodes' files into profiles
     Import(import::Arguments),
+    /// Ask the running nodes whether they are what their profiles say
+    #[command(
+        after_help = "Exit status: 0 all are, 1 some are not or do not answer, 2 could not run."
+    )]
+    Status(status::Arguments),
+    /// Take built packages to their nodes, and undo a change on a node that stops working
+    #[command(after_help = "Exit status: 0 all confirmed, 1 stopped by a node, 2 could not run.")]
+    Rollout(rollout::Arguments),
     /// Download and pin the binaries that profiles name
     Fetch(fetch::Arguments),
     /// Make a CA, node certificates or a bootstrap token
@@ -163,6 +173,8 @@ fn dispatch(cli: Cli) -> anyhow::Result<Status> {
         Command::Explain(arguments) => explain::run(arguments, ambient),
         Command::Diff(arguments) => diff::run(arguments, ambient),
         Command::Import(arguments) => import::run(arguments, ambient),
+        Command::Status(arguments) => status::run(arguments, ambient),
+        Command::Rollout(arguments) => rollout::run(arguments, ambient),
         Command::Fetch(arguments) => fetch::run(arguments, ambient),
         Command::Pki(command) => pki::run(command, ambient),
         Command::Configmap(arguments) => configmap::run(arguments, ambient),

@@ -51,4 +51,11 @@ impl Progress for Bar {
     fn waiting(&self, reason: &str) {
         console::say(reason);
     }
+
+    fn tell(&self, news: &str) {
+        match &*self.current() {
+            Some(bar) => bar.suspend(|| console::say(news)),
+            None => console::say(news),
+        }
+    }
 }

@@ -1,13 +1,14 @@
 //! `diff`: what differs in meaning between two sets of nodes, and what the change takes.
 
 mod allocatable;
-mod change;
+pub mod change;
 mod containerd;
 mod drop_in;
 mod files;
 mod gates;
 mod group;
 mod kubeadm;
+pub mod nodes;
 mod packaging;
 mod pairing;
 pub mod present;

@@ -55,7 +55,7 @@ struct GroupJson<'a> {
 }
 
 #[derive(Serialize)]
-struct ChangeJson<'a> {
+pub struct ChangeJson<'a> {
     area: Area,
     kind: Kind,
     key: &'a str,
@@ -150,7 +150,7 @@ impl Change {
         lines
     }
 
-    fn json(&self) -> ChangeJson<'_> {
+    pub fn json(&self) -> ChangeJson<'_> {
         ChangeJson {
             area: self.area,
             kind: self.kind,
@@ -182,7 +182,7 @@ impl Group {
         (!actions.is_empty()).then(|| format!("To apply: {}", listed(actions)))
     }
 
-    fn text(&self) -> String {
+    pub fn text(&self) -> String {
         let bold = Style::new().bold();
         let mut out = format!("{bold}{}{bold:#}\n", self.title());
         for change in &self.changes {

@@ -18,6 +18,7 @@ use crate::package::manifest;
 use crate::remote::files::{Question, RemoteFiles};
 use crate::remote::ssh::{self, Destination, Ssh};
 use crate::tree::bundle::Bundle;
+use crate::tree::file::Owner;
 use crate::tree::workspace::Disk;
 
 /// Where the kubelet is looked for until the unit has been read.
@@ -96,7 +97,12 @@ impl LiveNode {
             let root = self.root();
             if let Some(manifest) = root.manifest() {
                 versions.package = Some(manifest.identity.version.clone());
-                for entry in &manifest.files {
+                // The node would hash its embedded programs for every question.
+                for entry in manifest
+                    .files
+                    .iter()
+                    .filter(|entry| entry.owner != Owner::Binaries)
+                {
                     self.ask_for_file(&entry.path, entry.secrecy);
                 }
             }

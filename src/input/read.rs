@@ -65,7 +65,7 @@ impl<'a> OpenRoot<'a> {
                 .flat_map(|record| record.secrets.iter().cloned()),
         );
         // Only root may read the manifest of a package with secrets. Without it, modes must tell.
-        let manifest = installed_manifest(&root).unwrap_or_default();
+        let manifest = manifest_at(&root, manifest::PATH).unwrap_or_default();
         for entry in manifest.iter().flat_map(|manifest| &manifest.files) {
             if entry.secrecy == Secrecy::Secret {
                 root.secrets
@@ -83,6 +83,11 @@ impl<'a> OpenRoot<'a> {
     /// Gives the manifest of the package that is installed there.
     pub fn manifest(&self) -> Option<&Manifest> {
         self.manifest.as_ref()
+    }
+
+    /// Reads a manifest at another path, such as that of a saved revision.
+    pub fn manifest_at(&self, path: &str) -> anyhow::Result<Option<Manifest>> {
+        manifest_at(&self.root, path)
     }
 
     pub fn files(&self) -> RootedFiles<'_> {
@@ -146,12 +151,11 @@ impl<'a> OpenRoot<'a> {
     }
 }
 
-fn installed_manifest(root: &NodeRoot) -> anyhow::Result<Option<Manifest>> {
+fn manifest_at(root: &NodeRoot, path: &str) -> anyhow::Result<Option<Manifest>> {
     let mut bundle = Bundle::default();
-    bundle.files.extend(
-        root.file(manifest::PATH)?
-            .map(|file| (manifest::PATH.into(), file)),
-    );
+    bundle
+        .files
+        .extend(root.file(path)?.map(|file| (manifest::PATH.into(), file)));
     Manifest::read(&bundle)
 }
 

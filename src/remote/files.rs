@@ -154,7 +154,8 @@ impl RemoteFiles {
         Ok(())
     }
 
-    fn on_node(&self, path: &Path) -> Option<String> {
+    /// Gives the path on the node of one of its files' names.
+    pub fn on_node(&self, path: &Path) -> Option<String> {
         Some(format!(
             "/{}",
             path.strip_prefix(&self.folder).ok()?.to_str()?

@@ -1,5 +1,6 @@
 //! Runs a program of the user's, with limits on its time and on what it prints.
 
+use std::fmt;
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -36,12 +37,22 @@ pub struct Finished {
     errors: Vec<u8>,
 }
 
+/// A program that did not start, which is no fault of what it was to reach.
+#[derive(Debug)]
+pub struct CannotRun(String);
+
+impl fmt::Display for CannotRun {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "cannot run {}", self.0)
+    }
+}
+
 /// A program that was ended because it took too long.
 #[derive(Debug)]
 pub struct TimedOut(Duration);
 
-impl std::fmt::Display for TimedOut {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+impl fmt::Display for TimedOut {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "no answer within {} s", self.0.as_secs())
     }
 }
@@ -85,7 +96,7 @@ impl Program {
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
             .spawn()
-            .with_context(|| format!("cannot run {}", self.name))?;
+            .with_context(|| CannotRun(self.name.clone()))?;
         let finished = attend(&mut child, text, limit);
         if finished.is_err() {
             child.kill().ok();

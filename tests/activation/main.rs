@@ -2,9 +2,13 @@
 
 mod actions;
 mod explorer;
+mod live;
 mod machine;
 mod manifest;
 mod package;
+#[allow(dead_code)]
+#[path = "../cli/sandbox.rs"]
+mod sandbox;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -1,14 +1,11 @@
-//! Ansible reads the playbook of `docs/ci.md`.
+//! Ansible reads the playbook of `docs/rollout.md`.
 
 use crate::support::{Shell, Work, documented};
 
 #[test]
 fn reads_the_documented_playbook() {
     let work = Work::new();
-    work.write(
-        "nodes.yml",
-        &documented("ci.md", "Rolling out with Ansible"),
-    );
+    work.write("nodes.yml", &documented("rollout.md", "With Ansible"));
     work.write("inventory.ini", "[nodes]\nlocalhost\n");
     work.run("ansible-playbook --inventory inventory.ini --syntax-check nodes.yml");
 }

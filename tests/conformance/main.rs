@@ -14,6 +14,7 @@ mod kubeadm;
 mod kubectl;
 mod kubelet;
 mod lintian;
+mod openssh;
 mod openssl;
 mod package_managers;
 mod pre_commit;
