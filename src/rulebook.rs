@@ -27,9 +27,12 @@ static FAMILIES: LazyLock<Vec<Family>> = LazyLock::new(|| {
             &[
                 yaml::read::RULES,
                 profile::discover::RULES,
+                profile::inventory::RULES,
+                profile::tags::RULES,
                 profile::reader::RULES,
                 profile::host::RULES,
                 profile::ineffective::RULES,
+                profile::revision::RULES,
                 kubelet::intent::RULES,
                 kubelet::unit::RULES,
             ],

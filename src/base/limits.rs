@@ -23,6 +23,10 @@ pub const TOML_DEPTH: usize = 32;
 pub const IMPORTED_FILES: usize = 256;
 pub const EXTENDS_DEPTH: usize = 64;
 pub const HOSTS: usize = 200_000;
+/// The columns of an inventory, which is also a spreadsheet's limit.
+pub const TABLE_COLUMNS: usize = 16_384;
+/// The `!template` values of one host.
+pub const TEMPLATED_VALUES: usize = 1000;
 /// The names, values and symbols within one template's tags.
 pub const TEMPLATE_TOKENS: usize = 500_000;
 /// The `elif`s of one template.

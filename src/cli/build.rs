@@ -9,7 +9,7 @@ use crate::base::ambient::Ambient;
 use crate::command::build::{self, Options};
 use crate::diagnostic::{counted, some_of};
 use crate::format::Format;
-use crate::profile::grammar;
+use crate::profile::revision::Revision;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -21,9 +21,12 @@ pub struct Arguments {
     /// The formats to build [default: each host's package.formats, or tar,deb,rpm]
     #[arg(long, value_delimiter = ',')]
     format: Vec<Format>,
-    /// Use this revision instead of package.revision
-    #[arg(long, value_name = "N", value_parser = grammar::revision)]
-    revision: Option<u64>,
+    /// Use this revision instead of package.revision: a number, or `auto`
+    #[arg(long, value_name = "N", value_parser = Revision::parse)]
+    revision: Option<Revision>,
+    /// The manifest.json of what has been published, or its folder. Other content under one of its revisions is an error [default: the output folder's, which draws only warnings]
+    #[arg(long, value_name = "PATH")]
+    previous: Option<PathBuf>,
     /// Sign RPMs with this armoured OpenPGP secret key; its passphrase is read from NODEPACK_SIGNING_PASSPHRASE
     #[arg(long, value_name = "FILE")]
     sign_key: Option<PathBuf>,
@@ -37,6 +40,7 @@ pub fn run(arguments: Arguments, ambient: Ambient) -> anyhow::Result<Status> {
         output: arguments.output,
         formats: arguments.format,
         revision: arguments.revision,
+        previous: arguments.previous,
         sign_key: arguments.sign_key,
         store: arguments.store.into(),
     };

@@ -1,6 +1,6 @@
 //! `nodepack diff`.
 
-use anyhow::bail;
+use anyhow::{bail, ensure};
 
 use super::fleet::SelectionArguments;
 use super::remote::SshArguments;
@@ -39,6 +39,12 @@ pub struct Arguments {
     selection: SelectionArguments,
     #[command(flatten)]
     ssh: SshArguments,
+    /// Compare only what the programs end up with, and not files, their places or the unit's boilerplate
+    #[arg(long)]
+    effective: bool,
+    /// Exit with 3 on a warning too
+    #[arg(long)]
+    strict: bool,
     /// How to print the changes
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     output_format: Format,
@@ -53,7 +59,12 @@ pub fn run(arguments: Arguments, ambient: Ambient) -> anyhow::Result<Status> {
         selection: arguments.selection.into(),
         ssh: arguments.ssh.into(),
         wants_patch: arguments.output_format == Format::Unified,
+        is_effective: arguments.effective,
     };
+    ensure!(
+        !(options.is_effective && options.wants_patch),
+        "--effective compares no files, so it has no `unified` output"
+    );
     let outcome = diff::run(&options, ambient)?;
     outcome.warnings.iter().for_each(console::warn);
     let comparison = match outcome.comparison {
@@ -68,7 +79,11 @@ pub fn run(arguments: Arguments, ambient: Ambient) -> anyhow::Result<Status> {
     if !comparison.unreadable.is_empty() {
         bail!("the old side cannot be read in full: {}", options.old);
     }
-    Ok(if comparison.errors() > 0 {
+    let fails_strictly = arguments.strict && comparison.has_warnings();
+    if fails_strictly {
+        console::say("there are warnings, which --strict counts as errors");
+    }
+    Ok(if comparison.errors() > 0 || fails_strictly {
         Status::NewSideFaulty
     } else if comparison.has_changes() {
         Status::Faulty

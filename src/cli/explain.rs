@@ -37,6 +37,7 @@ pub struct Arguments {
 pub fn run(arguments: Arguments, ambient: Ambient) -> anyhow::Result<Status> {
     let selection = Selection {
         hosts: vec![arguments.host],
+        conditions: Vec::new(),
         kubernetes_version: arguments.kubernetes_version,
         assignments: arguments.assignments,
     };

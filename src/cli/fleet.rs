@@ -10,6 +10,9 @@ pub struct SelectionArguments {
     /// Only the hosts that match a glob or a range; may be repeated
     #[arg(long = "host", value_name = "GLOB")]
     hosts: Vec<String>,
+    /// Only the hosts whose profiles give a key a value or glob, or with != do not; may be repeated
+    #[arg(long = "select", value_name = "KEY=VALUE")]
+    conditions: Vec<String>,
     /// Use this version instead of each host's own
     #[arg(long, value_name = "V")]
     kubernetes_version: Option<String>,
@@ -22,6 +25,7 @@ impl From<SelectionArguments> for Selection {
     fn from(arguments: SelectionArguments) -> Self {
         Self {
             hosts: arguments.hosts,
+            conditions: arguments.conditions,
             kubernetes_version: arguments.kubernetes_version,
             assignments: arguments.assignments,
         }

@@ -9,6 +9,7 @@ mod explain;
 mod fetch;
 mod fleet;
 mod formats;
+mod hosts;
 mod import;
 mod init;
 mod judging;
@@ -61,6 +62,8 @@ enum Command {
     Render(render::Arguments),
     /// Pack each host's files as a tarball, DEB and RPM
     Build(build::Arguments),
+    /// List the hosts, as a table, as JSON or as an Ansible inventory
+    Hosts(hosts::Arguments),
     /// Report what is wrong with a node's existing files
     Lint(lint::Arguments),
     /// Show a host's effective values, where each came from, and allocatable
@@ -169,6 +172,7 @@ fn dispatch(cli: Cli) -> anyhow::Result<Status> {
         Command::Check(arguments) => check::run(arguments, ambient),
         Command::Render(arguments) => render::run(arguments, ambient),
         Command::Build(arguments) => build::run(arguments, ambient),
+        Command::Hosts(arguments) => hosts::run(arguments, ambient),
         Command::Lint(arguments) => lint::run(arguments, ambient),
         Command::Explain(arguments) => explain::run(arguments, ambient),
         Command::Diff(arguments) => diff::run(arguments, ambient),

@@ -7,6 +7,7 @@ use anyhow::Context;
 use rayon::prelude::*;
 
 use super::fetch::Store;
+use super::revisions::Previous;
 use super::{Outcome, open_folder};
 use crate::base::ambient::{Ambient, Work};
 use crate::base::limits;
@@ -18,10 +19,12 @@ use crate::fleet::{Fleet, Profiles};
 use crate::format::signer::Signer;
 use crate::format::{self, Format, Packer};
 use crate::output::folder::{self, Folder, Staged};
+use crate::output::history::History;
 use crate::output::packages;
 use crate::package::{self, HostPackage, SharedPackage};
 use crate::profile::host::CONFLICTING_SETTINGS;
 use crate::profile::overrides;
+use crate::profile::revision::Revision;
 use crate::tree::workspace::{Disk, Workspace};
 
 pub struct Options {
@@ -30,7 +33,9 @@ pub struct Options {
     /// None stands for each host's own.
     pub formats: Vec<Format>,
     /// Takes the place of `package.revision`.
-    pub revision: Option<u64>,
+    pub revision: Option<Revision>,
+    /// A manifest of what has been published, or a folder with one.
+    pub previous: Option<PathBuf>,
     pub sign_key: Option<PathBuf>,
     pub store: Store,
 }
@@ -65,6 +70,7 @@ pub fn run(options: &Options, ambient: Ambient) -> anyhow::Result<Outcome<Built>
         .as_deref()
         .map(|key| signer(key, ambient))
         .transpose()?;
+    let published = options.previous.as_deref().map(History::read).transpose()?;
     let mut fleet = Fleet::load(&options.profiles, ambient)?;
     if let Some(revision) = options.revision {
         fleet.layers.push(overrides::assignment(&format!(
@@ -86,13 +92,41 @@ pub fn run(options: &Options, ambient: Ambient) -> anyhow::Result<Outcome<Built>
         }
     }
     let binaries = supply(options, &hosts, ambient, &mut fleet.report)?;
-    let jobs = jobs(&hosts, &binaries, &mut fleet.report);
+    let shared = shared_binaries(&hosts, &binaries, &mut fleet.report);
+    if let Some(history) = &published
+        && !fleet.report.has_errors()
+    {
+        let previous = Previous {
+            history,
+            is_published: true,
+        };
+        let faults = shared
+            .iter()
+            .filter_map(|shared| previous.judge_shared(shared.binary));
+        fleet.report.extend(faults);
+        number(&mut hosts, &previous, &binaries, &mut fleet.report);
+    }
     if fleet.report.has_errors() {
         return Ok(Outcome::stopped(fleet.report));
     }
 
+    let mut folder = open_folder(&options.output, packages::MANIFEST, ambient)?;
+    if let Some(history) = published {
+        folder.history = history;
+    } else {
+        let history = History::of(&folder.previous, &folder.earlier);
+        let previous = Previous {
+            history: &history,
+            is_published: false,
+        };
+        number(&mut hosts, &previous, &binaries, &mut fleet.report);
+        // Where revisions are only ever raised by hand, a manifest stays a list of the folder's files.
+        if !folder.earlier.is_empty() || hosts.iter().any(|host| host.revision == Revision::Auto) {
+            folder.history = history;
+        }
+    }
+    let jobs = jobs(&shared, &hosts);
     let packer = packer(time, signer, &jobs, &hosts, &binaries)?;
-    let folder = open_folder(&options.output, packages::MANIFEST, ambient)?;
     ambient.progress.begin("Packing", Work::Steps(jobs.len()));
     let staged = jobs.par_iter().map(|job| {
         ambient.progress.advance(1);
@@ -108,14 +142,36 @@ pub fn run(options: &Options, ambient: Ambient) -> anyhow::Result<Outcome<Built>
     let facts = staged
         .iter()
         .filter_map(|staged| staged.entry.package.as_ref());
+    // With `--previous`, the output folder holds only drafts.
+    let changed_in_place = |are_shared| match options.previous {
+        Some(_) => Vec::new(),
+        None => packages::changed_in_place(&folder, &staged, are_shared),
+    };
     let built = Built {
         hosts: hosts.len(),
         packages_with_secrets: facts.filter(|facts| facts.holds_secrets).count(),
-        changed_in_place: packages::changed_in_place(&folder, &staged, false),
-        shared_changed_in_place: packages::changed_in_place(&folder, &staged, true),
+        changed_in_place: changed_in_place(false),
+        shared_changed_in_place: changed_in_place(true),
         packages: packages::commit(folder, &staged, is_in_scope, !options.formats.is_empty())?,
     };
     Ok(Outcome::done(fleet.report, built))
+}
+
+/// Gives each host's package its revision, or reports what is wrong with the one that it has.
+fn number(
+    hosts: &mut [HostPackage],
+    previous: &Previous,
+    binaries: &Binaries,
+    report: &mut Report,
+) {
+    let numbered = hosts.par_iter_mut().map(|host| {
+        let embedded = embedded_in(host, binaries);
+        previous.number(host, &embedded)
+    });
+    let findings: Vec<Option<Finding>> = numbered.collect();
+    for (host, finding) in hosts.iter().zip(findings) {
+        report.extend_for(&host.host, finding);
+    }
 }
 
 impl Job<'_> {
@@ -130,10 +186,7 @@ impl Job<'_> {
                 packages::stage(folder, packer, None, package.finish(self.format))
             }
             Content::Host(host) => {
-                let mut embedded = Vec::new();
-                if host.embeds_binaries {
-                    embedded.extend(binaries_of(host, binaries));
-                }
+                let embedded = embedded_in(host, binaries);
                 packages::stage(
                     folder,
                     packer,
@@ -230,21 +283,48 @@ fn binaries_of<'a>(host: &HostPackage, binaries: &'a Binaries) -> impl Iterator<
         .filter_map(|spec| binaries.get(&spec.identity()))
 }
 
-/// Lists every package to build. A shared one is built once, in each format that one of its hosts has.
-fn jobs<'a>(hosts: &'a [HostPackage], binaries: &'a Binaries, report: &mut Report) -> Vec<Job<'a>> {
-    let mut shared: BTreeMap<_, (&Binary, BTreeSet<Format>)> = BTreeMap::new();
+fn embedded_in<'a>(host: &HostPackage, binaries: &'a Binaries) -> Vec<&'a Binary> {
+    if host.embeds_binaries {
+        binaries_of(host, binaries).collect()
+    } else {
+        Vec::new()
+    }
+}
+
+/// A binary that gets a package of its own, in each format that one of its hosts has.
+struct Shared<'a> {
+    binary: &'a Binary,
+    formats: BTreeSet<Format>,
+}
+
+fn shared_binaries<'a>(
+    hosts: &[HostPackage],
+    binaries: &'a Binaries,
+    report: &mut Report,
+) -> Vec<Shared<'a>> {
+    let mut shared = BTreeMap::new();
     for host in hosts.iter().filter(|host| !host.embeds_binaries) {
         for binary in binaries_of(host, binaries) {
             let spec = &binary.wanted;
             let release = shared.entry((spec.tool, &spec.version, spec.arch));
-            let (first, formats) = release.or_insert((binary, BTreeSet::new()));
-            formats.extend(host.formats.iter().filter(|format| !format.is_first_boot()));
-            report.extend_for(&host.host, disagreement(first, binary));
+            let first = release.or_insert(Shared {
+                binary,
+                formats: BTreeSet::new(),
+            });
+            first
+                .formats
+                .extend(host.formats.iter().filter(|format| !format.is_first_boot()));
+            report.extend_for(&host.host, disagreement(first.binary, binary));
         }
     }
+    shared.into_values().collect()
+}
+
+/// Lists every package to build.
+fn jobs<'a>(shared: &[Shared<'a>], hosts: &'a [HostPackage]) -> Vec<Job<'a>> {
     let mut jobs = Vec::new();
-    for (binary, formats) in shared.into_values() {
-        jobs.extend(formats.into_iter().map(|format| Job {
+    for Shared { binary, formats } in shared {
+        jobs.extend(formats.iter().map(|&format| Job {
             content: Content::Shared(SharedPackage { binary }),
             format,
         }));

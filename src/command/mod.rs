@@ -6,6 +6,7 @@ pub mod fetch;
 pub mod import;
 pub mod issue;
 pub mod render;
+mod revisions;
 
 use std::path::Path;
 

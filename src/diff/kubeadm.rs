@@ -55,7 +55,7 @@ fn settings(config: &Config, kind: Kind) -> BTreeMap<String, String> {
 fn flatten(path: String, tree: &Tree, values: &mut BTreeMap<String, String>) {
     match &tree.value {
         Value::Null => {}
-        Value::Scalar { text, .. } => {
+        Value::Scalar { text, .. } | Value::Template(text) => {
             let list = values.entry(path).or_default();
             if !list.is_empty() {
                 list.push_str(", ");
@@ -70,7 +70,7 @@ fn flatten(path: String, tree: &Tree, values: &mut BTreeMap<String, String>) {
         Value::List(items) if items.is_empty() => {
             values.insert(path, "[]".into());
         }
-        Value::List(items) => {
+        Value::List(items) | Value::Append(items) => {
             for (index, item) in items.iter().enumerate() {
                 match (item.text_at("name"), item.get("value")) {
                     // An argument stands under its name, as it does in the older map.

@@ -4,6 +4,7 @@ mod allocatable;
 pub mod change;
 mod containerd;
 mod drop_in;
+mod effective;
 mod files;
 mod gates;
 mod group;
@@ -53,6 +54,8 @@ pub struct Options {
     pub ssh: Ssh,
     /// Whether the plain difference of the files is wanted too.
     pub wants_patch: bool,
+    /// Whether only what the programs end up with is compared.
+    pub is_effective: bool,
 }
 
 pub struct Outcome {
@@ -129,7 +132,7 @@ pub fn run(options: &Options, ambient: Ambient) -> anyhow::Result<Outcome> {
         ));
     }
     let comparison = if old_input.is_complete || old == new {
-        let pairs = pairing::pairs(&old_input, new_input, &selection.scope()?)?;
+        let pairs = pairing::pairs(&old_input, new_input, selection.scope()?)?;
         compare_all(
             options,
             &pairs,
@@ -180,21 +183,26 @@ struct Compared {
 fn compare_pair(
     pair: &Pair,
     [old, new]: [&Side; 2],
-    wants_patch: bool,
+    options: &Options,
 ) -> anyhow::Result<Compared> {
     let [mut old, mut new] = side::read_both(pair, old, new)?;
     let (before, after) = (old.snapshot.take(), new.snapshot.take());
     let is_old_lost = pair.old.is_some() && before.is_none();
     let is_new_lost = pair.new.is_some() && after.is_none();
     let mut patch = String::new();
-    if wants_patch && !is_old_lost && !is_new_lost {
+    if options.wants_patch && !is_old_lost && !is_new_lost {
         patch = unified::of_host(&pair.name, before.as_ref(), after.as_ref());
     }
+    let compare = if options.is_effective {
+        effective::changes
+    } else {
+        changes
+    };
     Ok(Compared {
         is_old_lost: is_old_lost && after.is_some(),
         changes: before
             .zip(after)
-            .map(|(before, after)| changes(&before, &after)),
+            .map(|(before, after)| compare(&before, &after)),
         patch,
         old,
         new,
@@ -222,7 +230,7 @@ fn compare_all(
     for batch in pairs.chunks(BATCH) {
         let results = batch
             .par_iter()
-            .map(|pair| compare_pair(pair, sides, options.wants_patch));
+            .map(|pair| compare_pair(pair, sides, options));
         for (pair, compared) in batch
             .iter()
             .zip(results.collect::<anyhow::Result<Vec<_>>>()?)
@@ -310,15 +318,21 @@ impl OldFindings {
 
 /// Lists what differs between two states of one node.
 fn changes(old: &Snapshot, new: &Snapshot) -> Vec<Change> {
-    let mut changes = Vec::from_iter(version(old, new));
-    settings::compare(old, new, &mut changes);
-    kubeadm::compare(old, new, &mut changes);
-    allocatable::compare(old, new, &mut changes);
+    let mut changes = kubelet_changes(old, new);
     let runtime = containerd::compare(old, new, false);
     changes.extend(runtime.changes);
     let pairs = files::pairs(old, new);
     files::compare(old, new, &pairs, &runtime.covered, &mut changes);
     packaging::compare(old, new, &pairs, &mut changes);
+    changes
+}
+
+/// Lists what differs in the kubelet's version and settings.
+fn kubelet_changes(old: &Snapshot, new: &Snapshot) -> Vec<Change> {
+    let mut changes = Vec::from_iter(version(old, new));
+    settings::compare(old, new, &mut changes);
+    kubeadm::compare(old, new, &mut changes);
+    allocatable::compare(old, new, &mut changes);
     changes
 }
 

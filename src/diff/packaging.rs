@@ -11,13 +11,14 @@ use crate::catalog::tool::Tool;
 use crate::compile::Compiled;
 use crate::component::action::{self, Action};
 use crate::package::manifest::{Manifest, Metadata};
+use crate::profile::revision::Revision;
 use crate::tree::content::Content;
 use crate::tree::file::{File, Kind, Owner};
 
 /// A value that is absent is not known to this kind of side.
 pub struct Packaging {
     name: String,
-    revision: u64,
+    revision: Revision,
     arch: String,
     cgroup_version: u8,
     metadata: Metadata,
@@ -36,7 +37,7 @@ impl Packaging {
     pub fn of_manifest(manifest: Manifest) -> Self {
         Self {
             name: manifest.identity.package,
-            revision: manifest.revision,
+            revision: Revision::Fixed(manifest.revision),
             arch: manifest.identity.arch,
             cgroup_version: manifest.preflight.cgroup_version,
             metadata: manifest.metadata,
@@ -157,7 +158,9 @@ pub fn compare(old: &Snapshot, new: &Snapshot, files: &[FilePair], changes: &mut
         }
     };
     compare("name", &[], &|side| Some(side.name.clone()));
-    compare("revision", &[], &|side| Some(side.revision.to_string()));
+    compare("revision", &[], &|side| {
+        Some(side.revision.number()?.to_string())
+    });
     compare("arch", &[], &|side| Some(side.arch.clone()));
     compare("cgroupVersion", &[], &|side| {
         Some(side.cgroup_version.to_string())
@@ -188,15 +191,28 @@ pub fn compare(old: &Snapshot, new: &Snapshot, files: &[FilePair], changes: &mut
     }
 
     let content_differs = changes.len() > first || files.iter().any(FilePair::differs);
-    let is_same_release = before.name == after.name
+    let is_same_version = before.name == after.name
         && before.arch == after.arch
-        && before.revision == after.revision
         && old.config().version.for_packages() == new.config().version.for_packages();
-    if content_differs && is_same_release {
-        let sentence = "the package's content changes while its version and revision do not, \
-            so apt and dnf will not upgrade; raise package.revision";
-        changes.push(Change::warning(Area::Package, sentence));
-    }
+    // Under `auto`, `build` finds the right revision.
+    let (true, Revision::Fixed(revision)) = (is_same_version, after.revision) else {
+        return;
+    };
+    let sentence = match before.revision {
+        Revision::Fixed(earlier) if earlier > revision => {
+            "the package's revision goes down, so apt and dnf will not upgrade; raise package.revision"
+        }
+        Revision::Fixed(earlier) if earlier == revision && content_differs => {
+            "the package's content changes while its version and revision do not, \
+            so apt and dnf will not upgrade; raise package.revision"
+        }
+        Revision::Fixed(_) => return,
+        Revision::Auto => {
+            "package.revision is no longer `auto`, and apt and dnf will not upgrade unless it is \
+            above the published one; `build --previous` checks that"
+        }
+    };
+    changes.push(Change::warning(Area::Package, sentence));
 }
 
 /// Spells dependencies by name, each lower bound before its upper one.

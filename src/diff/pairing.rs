@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 
 use crate::diagnostic::some_of;
 use crate::fleet::selection::Scope;
-use crate::input::Input;
+use crate::input::{Holder, Input};
 
 /// A host's name on each side that has it.
 pub struct Pair {
@@ -17,9 +17,10 @@ pub struct Pair {
     pub name: Arc<str>,
 }
 
-pub fn pairs(old: &Input, new: &Input, scope: &Scope) -> anyhow::Result<Vec<Pair>> {
-    refuse_unmatched(old, new, scope)?;
-    let (olds, news) = (selected(old, scope), selected(new, scope));
+pub fn pairs(old: &Input, new: &Input, mut scope: Scope) -> anyhow::Result<Vec<Pair>> {
+    refuse_unmatched(old, new, &scope)?;
+    apply_conditions(old, new, &mut scope)?;
+    let (olds, news) = (selected(old, &scope), selected(new, &scope));
     // A document that gains a second node group still has the first.
     let goes_by_name = old.fragments() > 0 && new.fragments() > 0 && old.is_single != new.is_single;
     if (old.is_single || new.is_single) && !goes_by_name {
@@ -63,6 +64,24 @@ fn refuse_unmatched(old: &Input, new: &Input, scope: &Scope) -> anyhow::Result<(
         bail!("{}; {}", unmatched.message, unmatched.help);
     }
     Ok(())
+}
+
+/// A host is selected if its profile meets the conditions on either side, so that one which leaves a pool is shown too.
+fn apply_conditions(old: &Input, new: &Input, scope: &mut Scope) -> anyhow::Result<()> {
+    let nodes = old.nodes.values().chain(new.nodes.values());
+    let entries = nodes.filter_map(|node| match &node.holder {
+        Holder::Profile(entry) => Some(entry),
+        _ => None,
+    });
+    let has_profiles = entries.clone().next().is_some();
+    match scope.choose(entries) {
+        Some(_) if !new.is_complete => Ok(()),
+        Some(_) if !has_profiles => {
+            bail!("--select goes by profiles, and neither side has any; use --host")
+        }
+        Some(unmatched) => bail!("{}; {}", unmatched.message, unmatched.help),
+        None => Ok(()),
+    }
 }
 
 fn selected(side: &Input, scope: &Scope) -> Vec<Arc<str>> {

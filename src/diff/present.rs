@@ -13,7 +13,7 @@ use crate::base::secret::HIDDEN;
 use crate::base::text::one_line;
 use crate::component::action::{self, Action};
 use crate::diagnostic::machine::{FindingJson, full_text};
-use crate::diagnostic::{Finding, Report, counted, some_of, text};
+use crate::diagnostic::{Finding, Report, Severity, counted, some_of, text};
 
 const MOST_LINES: usize = 20;
 const MOST_HOSTS: usize = 50;
@@ -242,6 +242,14 @@ impl Comparison {
             .iter()
             .filter(|finding| finding.is_error())
             .count()
+    }
+
+    /// Says whether the new side has a warning that the old one lacks, or a change draws one.
+    pub fn has_warnings(&self) -> bool {
+        let mut changes = self.groups.iter().flat_map(|group| &group.changes);
+        let mut findings = self.findings.iter();
+        changes.any(|change| change.kind == Kind::Warning)
+            || findings.any(|finding| finding.severity == Severity::Warning)
     }
 
     /// Names the hosts that were not compared, one line for each reason.

@@ -14,7 +14,7 @@ use crate::profile::host::Host;
 use crate::profile::shape::Fallback;
 use crate::profile::{HostEntry, keys};
 use crate::syntax::yaml::scalar::to_json_as_written;
-use crate::syntax::yaml::{Entry, Tree, dotted};
+use crate::syntax::yaml::{self, Entry, Tree, dotted};
 
 pub struct Row {
     /// A field's path, a flag, or a profile key that is neither.
@@ -194,11 +194,15 @@ impl Layers<'_> {
 
     fn overridden(&self, keys: &[&str], winner: &Tree) -> Vec<Earlier> {
         let mut earlier = Vec::new();
+        // A list that `!append` adds to is still in effect.
+        let mut is_added_to = false;
         for &layer in self.all.iter().rev() {
-            let value = keys
-                .iter()
-                .try_fold(layer, |tree, key| Some(&tree.entry(key)?.value));
-            if let Some(value) = value.filter(|value| value.span != winner.span) {
+            let Some(value) = layer.at(keys) else {
+                continue;
+            };
+            let is_in_effect = is_added_to || value.span == winner.span;
+            is_added_to = is_in_effect && matches!(value.value, yaml::Value::Append(_));
+            if !is_in_effect {
                 earlier.push(Earlier {
                     shown: shown(keys, value),
                     span: value.span.clone(),

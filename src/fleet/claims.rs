@@ -12,7 +12,8 @@ use crate::base::source::Span;
 use crate::catalog::value::Setting;
 use crate::compile::Compiled;
 use crate::component::kubelet::rules::cluster::{
-    DUPLICATE_NODE_IP, DUPLICATE_NODE_NAME, POD_CIDR_OVERLAP, overlap, pod_ranges,
+    DUPLICATE_NODE_IP, DUPLICATE_NODE_NAME, DUPLICATE_PROVIDER_ID, POD_CIDR_OVERLAP, overlap,
+    pod_ranges,
 };
 use crate::diagnostic::{Finding, Rule, quoted};
 use crate::profile::host::CONFLICTING_SETTINGS;
@@ -34,6 +35,7 @@ pub struct Claims {
     /// Names, addresses and ranges need only be unique within it.
     cluster: Cluster,
     node_name: Option<Claim<String>>,
+    provider_id: Option<Claim<String>>,
     addresses: Vec<Claim<IpAddr>>,
     ranges: Vec<Claim<IpNet>>,
     package: Claim<String>,
@@ -52,6 +54,7 @@ impl Claims {
         let addresses = addresses
             .filter_map(|part| parse_ip(part.trim()))
             .filter(|address| !address.is_unspecified());
+        let provider_id = config.get("providerID").filter(|id| !id.text().is_empty());
         let package = &host.package.name;
         Self {
             host: Arc::clone(&host.name),
@@ -62,6 +65,10 @@ impl Claims {
             node_name: config.get("--hostname-override").map(|name| Claim {
                 value: name.text().trim().to_lowercase(),
                 span: name.span().cloned(),
+            }),
+            provider_id: provider_id.map(|id| Claim {
+                value: id.text().to_owned(),
+                span: id.span().cloned(),
             }),
             addresses: addresses
                 .map(|value| Claim {
@@ -108,6 +115,14 @@ pub fn clashes(hosts: &[Claims]) -> Vec<Clash> {
     for (first, second) in duplicates(hosts, |host| &host.addresses, |host| &host.cluster) {
         let what = format!("nodeIP {} is also the address", second.claim.value);
         clashes.push(clash(hosts, &DUPLICATE_NODE_IP, &what, &first, &second));
+    }
+    for (first, second) in duplicates(
+        hosts,
+        |host| host.provider_id.as_slice(),
+        |host| &host.cluster,
+    ) {
+        let what = format!("providerID {} is also that", quoted(&second.claim.value));
+        clashes.push(clash(hosts, &DUPLICATE_PROVIDER_ID, &what, &first, &second));
     }
     overlapping_ranges(hosts, &mut clashes);
     // Packages lie in one folder, whatever their clusters.

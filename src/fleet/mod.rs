@@ -2,6 +2,8 @@
 
 pub mod checks;
 pub mod claims;
+mod condition;
+pub mod listing;
 pub mod selection;
 
 use std::path::PathBuf;
@@ -49,7 +51,7 @@ pub struct Fleet<'a> {
 impl<'a> Fleet<'a> {
     pub fn load(profiles: &Profiles, ambient: Ambient<'a>) -> anyhow::Result<Self> {
         let Profiles { paths, selection } = profiles;
-        let (layers, scope) = (selection.layers()?, selection.scope()?);
+        let (layers, mut scope) = (selection.layers()?, selection.scope()?);
         if let [only] = &paths[..]
             && only.as_os_str() == DEFAULT_PATH
         {
@@ -60,9 +62,14 @@ impl<'a> Fleet<'a> {
         }
         let found = discover::load(&Disk, paths)?;
         let (mut hosts, mut report) = (found.hosts, Report::from_iter(found.findings));
+        let unmet = scope.choose(&hosts);
         if found.complete && !hosts.is_empty() {
             let names: Vec<&str> = hosts.iter().map(|host| &*host.name).collect();
-            for unmatched in scope.unmatched(&names) {
+            let mut unmatched = scope.unmatched(&names);
+            if unmatched.is_empty() {
+                unmatched.extend(unmet);
+            }
+            for unmatched in unmatched {
                 report.add(
                     NO_HOSTS
                         .finding(unmatched.message)

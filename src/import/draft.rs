@@ -14,7 +14,7 @@ use crate::component::local::LocalInputs;
 use crate::diagnostic::Finding;
 use crate::profile::host::Host;
 use crate::profile::shape::Fallback;
-use crate::profile::{Chain, HostEntry, keys};
+use crate::profile::{HostEntry, keys};
 use crate::syntax::yaml::{self, Tree, Value};
 
 #[derive(Clone)]
@@ -125,18 +125,7 @@ impl<'a> Draft<'a> {
     }
 
     fn entry(&self) -> HostEntry {
-        let merged = self.tree();
-        let span = merged.span.clone();
-        let layers = Vec::new();
-        HostEntry {
-            name: self.host.into(),
-            span: span.clone(),
-            chain: Chain { layers, merged }.into(),
-            own: Tree {
-                value: Value::Null,
-                span,
-            },
-        }
+        HostEntry::alone(self.host, self.tree())
     }
 
     /// Works out the kubelet's settings, without rendering any file.

@@ -13,7 +13,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use anyhow::{Context, anyhow, bail};
 use walkdir::WalkDir;
 
-use super::ledger::{self, Entry};
+use super::history::{History, Release};
+use super::ledger::{self, Entry, Ledger};
 use super::spool::Spool;
 use crate::base::digest::{Hashing, hash_stream};
 
@@ -26,6 +27,10 @@ pub struct Folder {
     ledger_name: &'static str,
     /// What earlier runs wrote and is still there.
     pub previous: Vec<Entry>,
+    /// What its ledger remembers beside the files.
+    pub earlier: Vec<Release>,
+    /// The releases that the next ledger must not forget.
+    pub history: History,
     staged_count: AtomicUsize,
     _lock: File,
 }
@@ -91,13 +96,13 @@ fn ignore_missing(result: io::Result<()>) -> io::Result<()> {
 }
 
 /// Finds what earlier runs wrote: in the ledger, or in the journal if the last run was killed.
-fn previous_entries(folder: &Path, ledger_name: &str) -> anyhow::Result<Vec<Entry>> {
+fn previous_ledger(folder: &Path, ledger_name: &str) -> anyhow::Result<Ledger> {
     let Some(mut journal) = ledger::read(&folder.join(JOURNAL))? else {
         return Ok(ledger::read(&folder.join(ledger_name))?.unwrap_or_default());
     };
     // It lists a file's old and new content, and at most one of them is there.
     let mut seen = HashSet::new();
-    journal.retain(|entry| {
+    journal.files.retain(|entry| {
         has_content(&folder.join(&entry.file), entry) && seen.insert(entry.file.clone())
     });
     Ok(journal)
@@ -118,7 +123,7 @@ impl Folder {
             waiting();
             lock.lock().with_context(unusable)?;
         }
-        let previous = previous_entries(path, ledger_name)?;
+        let previous = previous_ledger(path, ledger_name)?;
         let staging = path.join(STAGING);
         ignore_missing(fs::remove_dir_all(&staging))
             .and_then(|()| fs::create_dir(&staging))
@@ -126,7 +131,9 @@ impl Folder {
         Ok(Self {
             path: path.to_owned(),
             ledger_name,
-            previous,
+            previous: previous.files,
+            earlier: previous.earlier,
+            history: History::default(),
             staged_count: AtomicUsize::new(0),
             _lock: lock,
         })
@@ -258,7 +265,8 @@ impl Folder {
 
         // Everything that takes space is written before anything is touched.
         let mut indexes: Vec<Staged> = companion(&self, &entries)?.into_iter().collect();
-        indexes.push(self.stage_ledger(self.ledger_name, entries)?);
+        let earlier = self.history.beyond(&entries);
+        indexes.push(self.stage_ledger(self.ledger_name, entries, earlier)?);
         let moving: Vec<&Staged> = staged
             .iter()
             .filter(|staged| staged.temporary.is_some())
@@ -294,12 +302,17 @@ impl Folder {
         Ok(outcome)
     }
 
-    fn stage_ledger(&self, name: &str, entries: Vec<&Entry>) -> anyhow::Result<Staged> {
+    fn stage_ledger(
+        &self,
+        name: &str,
+        entries: Vec<&Entry>,
+        earlier: Vec<&Release>,
+    ) -> anyhow::Result<Staged> {
         let entry = Entry {
             file: name.into(),
             ..Entry::default()
         };
-        self.stage(entry, 0o644, |out| ledger::write(entries, out))
+        self.stage(entry, 0o644, |out| ledger::write(entries, earlier, out))
     }
 
     /// Writes the journal, and then moves the indexes, which are about to be untrue, into the staging folder.
@@ -310,7 +323,9 @@ impl Folder {
     ) -> anyhow::Result<()> {
         let new_entries = moving.iter().map(|staged| &staged.entry);
         let journal = self.previous.iter().chain(new_entries).collect();
-        self.place(&self.stage_ledger(JOURNAL, journal)?)?;
+        // A run that is killed may have pruned a revision before it has placed the next.
+        let earlier = self.history.releases().collect();
+        self.place(&self.stage_ledger(JOURNAL, journal, earlier)?)?;
         for index in indexes.iter().rev() {
             let aside = self.in_staging(&index.entry.file);
             ignore_missing(fs::rename(self.path_of(&index.entry), aside))?;

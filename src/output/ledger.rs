@@ -7,6 +7,7 @@ use std::path::{Component, Path};
 use anyhow::{Context, bail, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::history::Release;
 use crate::tree::workspace::read_limited;
 
 const FORMAT_VERSION: u32 = 1;
@@ -49,13 +50,26 @@ pub struct PackageFacts {
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Ledger<E> {
+pub struct Ledger<E = Entry, R = Release> {
     format_version: u32,
-    files: Vec<E>,
+    pub files: Vec<E>,
+    /// The releases that count for `package.revision`, and whose files are not in the folder.
+    #[serde(default = "Vec::new", skip_serializing_if = "Vec::is_empty")]
+    pub earlier: Vec<R>,
+}
+
+impl Default for Ledger {
+    fn default() -> Self {
+        Self {
+            format_version: FORMAT_VERSION,
+            files: Vec::new(),
+            earlier: Vec::new(),
+        }
+    }
 }
 
 /// Reads a ledger, if there is one at this path.
-pub fn read(path: &Path) -> anyhow::Result<Option<Vec<Entry>>> {
+pub fn read(path: &Path) -> anyhow::Result<Option<Ledger>> {
     read_plain_file(path).with_context(|| {
         format!(
             "{} is not a file that this nodepack wrote; move it away, or choose another folder",
@@ -64,19 +78,25 @@ pub fn read(path: &Path) -> anyhow::Result<Option<Vec<Entry>>> {
     })
 }
 
-fn read_plain_file(path: &Path) -> anyhow::Result<Option<Vec<Entry>>> {
+fn read_plain_file(path: &Path) -> anyhow::Result<Option<Ledger>> {
     match fs::symlink_metadata(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         Ok(found) if !found.is_file() => bail!("it is not a plain file"),
         _ => {}
     }
     let bytes = read_limited(File::open(path)?, LARGEST_BYTES)?;
-    parse(&bytes).map(Some)
+    parse_whole(&bytes).map(Some)
+}
+
+/// Parses a ledger for its files.
+pub fn parse(bytes: &[u8]) -> anyhow::Result<Vec<Entry>> {
+    Ok(parse_whole(bytes)?.files)
 }
 
 /// Parses a ledger, and refuses one that could make nodepack delete a file outside its folder.
-pub fn parse(bytes: &[u8]) -> anyhow::Result<Vec<Entry>> {
-    let ledger: Ledger<Entry> = serde_json::from_slice(bytes)?;
+pub fn parse_whole(bytes: &[u8]) -> anyhow::Result<Ledger> {
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    let ledger: Ledger = serde_json::from_slice(bytes)?;
     ensure!(
         ledger.format_version == FORMAT_VERSION,
         "its formatVersion is {}",
@@ -92,14 +112,19 @@ pub fn parse(bytes: &[u8]) -> anyhow::Result<Vec<Entry>> {
         ledger.files.iter().all(stays_inside),
         "it names a file outside its folder"
     );
-    Ok(ledger.files)
+    Ok(ledger)
 }
 
 /// Writes a ledger of these entries, in their order.
-pub fn write(entries: Vec<&Entry>, out: &mut dyn Write) -> anyhow::Result<()> {
+pub fn write(
+    entries: Vec<&Entry>,
+    earlier: Vec<&Release>,
+    out: &mut dyn Write,
+) -> anyhow::Result<()> {
     let ledger = Ledger {
         format_version: FORMAT_VERSION,
         files: entries,
+        earlier,
     };
     serde_json::to_writer_pretty(&mut *out, &ledger)?;
     Ok(out.write_all(b"\n")?)

@@ -78,7 +78,7 @@ pub fn write(
 /// What the last `write` left in the folder.
 pub fn previous(path: &Path) -> anyhow::Result<Vec<Entry>> {
     Ok(if path.is_dir() {
-        ledger::read(&path.join(LEDGER))?.unwrap_or_default()
+        ledger::read(&path.join(LEDGER))?.unwrap_or_default().files
     } else {
         Vec::new()
     })

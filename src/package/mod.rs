@@ -16,10 +16,12 @@ use self::manifest::Manifest;
 pub use self::official::{SharedPackage, embed};
 pub use self::relations::depends;
 use self::scripts::HostSetup;
+use crate::base::source::Span;
 use crate::binaries::{Binary, BinarySpec};
 use crate::compile::Compiled;
 use crate::format::relation::Relation;
 use crate::format::{Format, Package, Setup};
+use crate::profile::revision::Revision;
 use crate::tree::bundle::Bundle;
 use crate::tree::content::Content;
 use crate::tree::file::{Kind, Owner};
@@ -51,6 +53,10 @@ pub struct HostPackage {
     pub formats: Vec<Format>,
     pub wanted: Vec<BinarySpec>,
     pub embeds_binaries: bool,
+    /// As the profile has it. Under `auto` the package has the first, until [`Self::set_revision`].
+    pub revision: Revision,
+    /// The place of `package.revision`, or else of the host.
+    pub revision_span: Span,
     base: Package,
     manifest: Manifest,
     /// Of the formats that are installed.
@@ -71,7 +77,7 @@ impl HostPackage {
         let base = Package {
             name: host.package.name.clone(),
             version: host.version.value.for_packages(),
-            revision: host.package.revision.get(),
+            revision: manifest.revision,
             arch: host.arch.get(),
             maintainer: host.package.maintainer.clone(),
             summary: "Kubelet configuration for one node".into(),
@@ -96,12 +102,28 @@ impl HostPackage {
             setup,
             formats: host.package.chosen_formats(),
             embeds_binaries: host.package.embed_binaries.get(),
+            revision: host.package.revision.get(),
+            revision_span: host.package.revision.span().unwrap_or(&host.span).clone(),
             host: host.name,
             wanted,
             base,
             manifest,
             digest: OnceLock::new(),
         }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.base.name
+    }
+
+    /// Gives the version as package managers spell it.
+    pub fn version(&self) -> &str {
+        &self.base.version
+    }
+
+    pub fn set_revision(&mut self, revision: u64) {
+        self.base.revision = revision;
+        self.manifest.revision = revision;
     }
 
     /// Gives the rendered files, each at its path on the node.

@@ -14,7 +14,7 @@ use crate::diagnostic::Severity;
 use crate::diagnostic::{Finding, quoted};
 use crate::syntax::yaml::read::Duplicate;
 use crate::syntax::yaml::read::{self, YAML_SYNTAX};
-use crate::syntax::yaml::{Tree, Value};
+use crate::syntax::yaml::{APPEND_TAG, TEMPLATE_TAG, Tree, Value};
 use crate::tree::workspace::Workspace;
 
 pub struct ProfileFile {
@@ -24,6 +24,7 @@ pub struct ProfileFile {
     pub root: Option<Tree>,
     /// Its top-level keys, guessed from the text if it is not valid YAML.
     keys: Vec<String>,
+    /// Whether it has `hosts` or `inventory`.
     pub has_hosts: bool,
     /// Reported only once the file proves to be a profile.
     pub findings: Vec<Finding>,
@@ -65,12 +66,12 @@ impl ProfileFile {
                 file.io_error = Some((error.kind(), error.to_string()));
             }
         }
-        file.has_hosts = file.keys.iter().any(|key| key == "hosts");
+        file.has_hosts = file.keys.iter().any(|key| keys::lists_hosts(key));
         file
     }
 
     fn parse(&mut self, source: &Arc<Source>) {
-        let stream = read::stream(source);
+        let stream = read::stream_as_profile(source);
         let mut documents = stream
             .documents
             .into_iter()
@@ -207,7 +208,7 @@ fn find_lookalikes(node: &Tree, findings: &mut Vec<Finding>) {
         .for_each(|entry| check(&entry.key, &entry.key_span));
     match &node.value {
         Value::Scalar { text, plain: true } => check(text, &node.span),
-        Value::List(items) => items
+        Value::List(items) | Value::Append(items) => items
             .iter()
             .for_each(|item| find_lookalikes(item, findings)),
         _ => node
@@ -240,7 +241,7 @@ fn find_decimal_commas(node: &Tree, findings: &mut Vec<Finding>) {
         }
     }
     match &node.value {
-        Value::List(items) => items
+        Value::List(items) | Value::Append(items) => items
             .iter()
             .for_each(|item| find_decimal_commas(item, findings)),
         _ => node
@@ -249,6 +250,8 @@ fn find_decimal_commas(node: &Tree, findings: &mut Vec<Finding>) {
             .for_each(|entry| find_decimal_commas(&entry.value, findings)),
     }
 }
+
+const OWN_TAGS: [&str; 2] = [TEMPLATE_TAG, APPEND_TAG];
 
 /// Another tool's tag, such as `!vault` or `!include`. The tree drops it, which leaves its argument as the value.
 struct ForeignTag {
@@ -264,7 +267,8 @@ impl ForeignTag {
             "nodepack does not understand the YAML tag {}",
             quoted(&self.name)
         );
-        let help = "write the value itself, or quote it if it starts with `!`";
+        let help = suggest::did_you_mean(&self.name, OWN_TAGS)
+            .unwrap_or_else(|| "write the value itself, or quote it if it starts with `!`".into());
         BAD_VALUE.at(&self.span, message).with_help(help)
     }
 }
@@ -282,5 +286,6 @@ fn foreign_tags(source: &Arc<Source>) -> Vec<ForeignTag> {
             is_on_scalar: matches!(event, Event::Scalar { .. }),
         })
     });
-    tags.collect()
+    tags.filter(|tag| !OWN_TAGS.contains(&tag.name.as_str()))
+        .collect()
 }

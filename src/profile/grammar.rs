@@ -218,7 +218,7 @@ pub fn revision(text: &str) -> Parsed<u64> {
         return Ok(revision);
     }
     Err(lookalike::number_hint(text)
-        .unwrap_or_else(|| "it must be a whole number of at most 15 digits".into()))
+        .unwrap_or_else(|| "it must be a whole number of at most 15 digits, or `auto`".into()))
 }
 
 /// What both dpkg and rpm accept.

@@ -8,6 +8,7 @@ use super::keys::Settings;
 use super::keys::cluster::Join;
 use super::keys::kubeadm::Role;
 use super::reader::Reader;
+use super::tags::Resolved;
 use super::{HostEntry, ineffective};
 use crate::base::source::Span;
 use crate::catalog::Catalog;
@@ -43,13 +44,16 @@ impl Deref for Host {
 
 impl Host {
     /// Merges a host's layers and types them. `command_line` is the layers of `--set` and its kin.
-    /// Gives nothing if there is no usable version, since no more can be judged without one.
+    /// Gives nothing without a usable version or with a template that fails, since no more can be judged then.
     pub fn read(
         entry: &HostEntry,
         command_line: &[Tree],
         findings: &mut Vec<Finding>,
     ) -> Option<Self> {
-        let merged = entry.settings(command_line);
+        let Resolved { merged, is_whole } = entry.resolve(command_line, findings);
+        if !is_whole {
+            return None;
+        }
         if merged.get("version").is_none() {
             findings.push(missing_version(entry));
         }

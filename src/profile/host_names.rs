@@ -6,15 +6,44 @@ use crate::diagnostic::quoted;
 /// So that a package's file name stays within what file systems allow.
 const LONGEST_NAME: usize = 180;
 
-/// The error is the whole message.
+/// One of the names that a pattern stands for.
+#[derive(Default)]
+pub struct Name {
+    pub text: String,
+    /// Its item of the pattern's last range.
+    pub index: Option<Index>,
+}
+
+/// One item of a range.
+#[derive(Clone, Copy)]
+pub enum Index {
+    Number(u64),
+    Letter(char),
+}
+
+/// An item, and how it is spelt in a name.
+struct Item {
+    index: Index,
+    text: String,
+}
+
+/// Lists the names that a pattern stands for. The error is the whole message.
 pub fn expand(pattern: &str) -> Result<Vec<String>, String> {
+    Ok(indexed(pattern)?
+        .into_iter()
+        .map(|name| name.text)
+        .collect())
+}
+
+/// As [`expand`], with each name's place in the last range.
+pub fn indexed(pattern: &str) -> Result<Vec<Name>, String> {
     let fault = |cause: &str| format!("{} is not a host name: {cause}", quoted(pattern));
     if pattern.len() > 4 * LONGEST_NAME {
         return Err(fault(&format!(
             "it is longer than {LONGEST_NAME} characters"
         )));
     }
-    let mut names = vec![String::new()];
+    let mut names = vec![Name::default()];
     let mut rest = pattern;
     while let Some((before, after)) = rest.split_once('[') {
         let (range, after) = after
@@ -25,30 +54,36 @@ pub fn expand(pattern: &str) -> Result<Vec<String>, String> {
         names = names
             .iter()
             .flat_map(|name| {
-                items
-                    .iter()
-                    .map(move |item| format!("{name}{before}{item}"))
+                items.iter().map(move |item| Name {
+                    text: format!("{}{before}{}", name.text, item.text),
+                    index: Some(item.index),
+                })
             })
             .collect();
         rest = after;
     }
-    names.iter_mut().for_each(|name| name.push_str(rest));
-    let name_fault = |name: &String| match names::subdomain_fault(name) {
-        None if name.len() > LONGEST_NAME => {
-            Some(format!("it is longer than {LONGEST_NAME} characters"))
+    for name in &mut names {
+        name.text.push_str(rest);
+        if let Some(cause) = name_fault(&name.text) {
+            return Err(fault(&cause));
         }
-        cause => {
-            Some(lookalike::find(name).map_or(cause?.to_owned(), |name| format!("it holds {name}")))
-        }
+    }
+    Ok(names)
+}
+
+fn name_fault(name: &str) -> Option<String> {
+    let Some(cause) = names::subdomain_fault(name) else {
+        let is_long = name.len() > LONGEST_NAME;
+        return is_long.then(|| format!("it is longer than {LONGEST_NAME} characters"));
     };
-    names
-        .iter()
-        .find_map(name_fault)
-        .map_or(Ok(names), |cause| Err(fault(&cause)))
+    Some(match lookalike::find(name) {
+        Some(character) => format!("it holds {character}"),
+        None => cause.to_owned(),
+    })
 }
 
 /// `FIRST:LAST` or `FIRST:LAST:STEP`, of numbers or of single letters.
-fn range_items(range: &str, most: usize) -> Result<Vec<String>, String> {
+fn range_items(range: &str, most: usize) -> Result<Vec<Item>, String> {
     let malformed = || format!("`[{range}]` is not a range such as [01:20], [1:9:2] or [a:f]");
     let number = |text: &str| {
         text.bytes()
@@ -93,9 +128,16 @@ fn range_items(range: &str, most: usize) -> Result<Vec<String>, String> {
     };
     let spell = |value: u64| {
         if letter(first).is_some() {
-            char::from(value as u8).to_string()
+            let letter = char::from(value as u8);
+            Item {
+                index: Index::Letter(letter),
+                text: letter.into(),
+            }
         } else {
-            format!("{value:0width$}")
+            Item {
+                index: Index::Number(value),
+                text: format!("{value:0width$}"),
+            }
         }
     };
     Ok((0..=(end - start) / step)

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use anyhow::{anyhow, bail, ensure};
+use anyhow::{anyhow, bail};
 
 use super::conceal;
-use crate::base::limits;
+use super::key_path::{self, KeyPath};
 use crate::base::source::Source;
 use crate::diagnostic::quoted;
 use crate::syntax::yaml::{self, Entry, Tree, Value};
@@ -13,7 +13,7 @@ use crate::syntax::yaml::{self, Entry, Tree, Value};
 pub fn version(option: &str, version: &str) -> Tree {
     let span = Source::new(option, version).whole();
     nest(
-        &["version".into()],
+        ["version"].into_iter(),
         Tree {
             value: Value::Scalar {
                 text: version.into(),
@@ -26,17 +26,16 @@ pub fn version(option: &str, version: &str) -> Tree {
 
 /// `KEY=VALUE`, with YAML for the value.
 pub fn assignment(text: &str) -> anyhow::Result<Tree> {
-    let (keys, rest) = split_keys(text);
+    let (keys, rest) = key_path::split(text);
     let name = quoted(&text[..text.len() - rest.len()]);
     let Some(value) = rest.strip_prefix('=') else {
         bail!("--set {name} is not KEY=VALUE")
     };
-    ensure!(
-        keys.iter().all(|key| !key.is_empty()) && keys.len() < limits::YAML_DEPTH,
-        "--set {name} is not a path of keys joined by dots"
-    );
+    let Some(path) = KeyPath::of(&keys) else {
+        bail!("--set {name} is not a path of keys joined by dots")
+    };
     let source = Source::new(format!("--set {}", &text[..text.len() - rest.len()]), value);
-    let node = match yaml::read::first(&source) {
+    let node = match yaml::read::first_as_profile(&source) {
         // `KEY=` is more likely empty text than a wish to remove the key.
         Ok(node) if value.is_empty() => Tree {
             value: Value::Scalar {
@@ -53,58 +52,23 @@ pub fn assignment(text: &str) -> anyhow::Result<Tree> {
             ));
         }
     };
-    let layer = nest(&keys, node);
+    let layer = nest(path.as_written(), node);
     source.conceal(conceal::secrets_in(&layer));
     Ok(layer)
 }
 
-/// Keys joined by dots, each quoted if it holds one; and what follows them.
-pub fn split_keys(text: &str) -> (Vec<String>, &str) {
-    let mut keys = vec![String::new()];
-    let mut quote = None;
-    for (offset, character) in text.char_indices() {
-        match (character, quote) {
-            ('=', None) => return (keys, &text[offset..]),
-            ('.', None) => keys.push(String::new()),
-            ('"' | '\'', None) => quote = Some(character),
-            _ if quote == Some(character) => quote = None,
-            _ => keys
-                .last_mut()
-                .into_iter()
-                .for_each(|key| key.push(character)),
-        }
-    }
-    (keys, "")
-}
-
-fn nest(keys: &[String], value: Tree) -> Tree {
-    // A shell eats the quotes around a key with dots. Under a flat map the rest can only be one key.
-    let flat_from = match keys {
-        [first, ..] if first == "labels" => 1,
-        [first, map, ..]
-            if first == "kubelet"
-                && (map.starts_with("eviction") || map == "defaultPodSysctls") =>
-        {
-            2
-        }
-        _ => keys.len(),
-    };
-    let joined = (flat_from < keys.len()).then(|| keys[flat_from..].join("."));
-    keys[..flat_from]
-        .iter()
-        .chain(&joined)
-        .rev()
-        .fold(value, |value, key| {
-            let span = value.span.clone();
-            Tree {
-                value: Value::Map(Arc::new([Entry {
-                    key: key.as_str().into(),
-                    key_span: span.clone(),
-                    value,
-                }])),
-                span,
-            }
-        })
+/// Puts a value under the keys that lead to it.
+pub fn nest<'a>(keys: impl DoubleEndedIterator<Item = &'a str>, value: Tree) -> Tree {
+    keys.rev().fold(value, |value, key| {
+        let span = value.span.clone();
+        let entry = Entry {
+            key: key.into(),
+            key_span: span.clone(),
+            value,
+        };
+        let value = Value::Map(Arc::new([entry]));
+        Tree { value, span }
+    })
 }
 
 #[cfg(test)]

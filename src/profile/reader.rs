@@ -103,6 +103,9 @@ impl<'a> Reader<'a> {
     }
 
     fn help_for_unknown(&self, name: &str, siblings: &[&str]) -> String {
+        if name == keys::EXTENDS {
+            return "`extends` belongs at the top level of a file, or directly under a host".into();
+        }
         if keys::STRUCTURE.contains(&name) {
             return format!("`{name}` belongs at the top level of a file");
         }

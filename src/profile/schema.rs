@@ -15,7 +15,17 @@ fn scalar() -> Value {
 }
 
 fn boolean() -> Value {
-    json!({"enum": [true, false, "true", "false", "yes", "no", "on", "off", null]})
+    one_of(json!([
+        true, false, "true", "false", "yes", "no", "on", "off", null
+    ]))
+}
+
+/// A validator sees no tags, so it knows a `!template` by its braces.
+const TEMPLATE: &str = r"\{[{%]";
+
+/// Allows these values, or a template that yields one.
+fn one_of(values: Value) -> Value {
+    json!({"anyOf": [{"enum": values}, {"type": "string", "pattern": TEMPLATE}]})
 }
 
 fn closed_object(properties: Map<String, Value>) -> Value {
@@ -44,7 +54,9 @@ pub fn json_schema(catalog: &Catalog) -> Value {
         object
     };
     let mut top = properties(&keys::of_file(), catalog);
-    top["hosts"]["additionalProperties"] = open_to_anchors(references.clone());
+    let mut of_host = references.clone();
+    of_host.insert(keys::EXTENDS.into(), top[keys::EXTENDS].clone());
+    top[keys::HOSTS]["additionalProperties"] = open_to_anchors(of_host);
     top.extend(references);
     let mut schema = json!({
         "$schema": "http://json-schema.org/draft-07/schema#",
@@ -84,7 +96,7 @@ fn of_shape(shape: &Shape, catalog: &Catalog) -> Value {
         Shape::Switch => boolean(),
         Shape::Choice { names, aliases } => {
             let spellings: IndexSet<&str> = names.iter().chain(aliases).copied().collect();
-            json!({"enum": choices(spellings.into_iter())})
+            one_of(choices(spellings.into_iter()))
         }
         Shape::Section(keys) => closed_object(properties(keys, catalog)),
         Shape::Map { values, .. } => {
@@ -126,14 +138,12 @@ fn of_field(path: &str, kind: &Type, catalog: &Catalog) -> Value {
     match kind {
         Type::Bool => boolean(),
         Type::Int32 | Type::Uint32 | Type::Int64 => {
-            json!({"type": ["integer", "string", "null"], "pattern": "^[-+]?[0-9]"})
+            json!({"type": ["integer", "string", "null"], "pattern": format!("^[-+]?[0-9]|{TEMPLATE}")})
         }
         Type::Duration => {
-            json!({"type": ["string", "integer", "null"], "maximum": 0, "pattern": "^[-+]?(0|([0-9.]+(ns|us|µs|ms|s|m|h))+)$"})
+            json!({"type": ["string", "integer", "null"], "maximum": 0, "pattern": format!("^[-+]?(0|([0-9.]+(ns|us|µs|ms|s|m|h))+)$|{TEMPLATE}")})
         }
-        Type::Text if !allowed.is_empty() => {
-            json!({"enum": choices(allowed.into_iter().chain([""]))})
-        }
+        Type::Text if !allowed.is_empty() => one_of(choices(allowed.into_iter().chain([""]))),
         Type::Text | Type::Float | Type::Quantity | Type::DurationOrNanoseconds => scalar(),
         Type::List(item) => {
             json!({"type": ["array", "null"], "items": of_field(&format!("{path}[]"), item, catalog)})

@@ -66,13 +66,13 @@ impl Packages {
     }
 
     fn read(folder: &Path) -> anyhow::Result<Self> {
-        let entries = ledger::read(&folder.join(packages::MANIFEST))?.with_context(|| {
+        let ledger = ledger::read(&folder.join(packages::MANIFEST))?.with_context(|| {
             let folder = folder.display();
             format!("{folder} holds no packages; run `nodepack build`, or give --packages")
         })?;
         let mut digest = Sha256::new();
         let (mut of_hosts, mut shared) = (HashMap::<_, Vec<_>>::new(), Vec::new());
-        for entry in entries {
+        for entry in ledger.files {
             let Some(facts) = entry.package else { continue };
             let format = Format::named(&facts.format).filter(|format| !format.is_first_boot());
             let Some(format) = format else { continue };

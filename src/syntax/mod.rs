@@ -3,5 +3,6 @@
 pub mod go;
 pub mod sysctl;
 pub mod systemd;
+pub mod table;
 pub mod toml;
 pub mod yaml;

@@ -6,6 +6,7 @@ mod fault;
 mod guard;
 mod size;
 mod user;
+pub mod value;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};

@@ -142,6 +142,16 @@ pub fn too_large(limit: usize) -> io::Error {
     )
 }
 
+/// Spells a path as simply as it can be spelt. `..` after a linked folder leads elsewhere than it seems to, and stays.
+pub fn tidy(workspace: &dyn Workspace, path: &Path) -> PathBuf {
+    let normal = normalize(path);
+    if normal == path || workspace.identity(&normal) == workspace.identity(path) {
+        normal
+    } else {
+        path.to_owned()
+    }
+}
+
 /// Without `.`, and without each `..` that has a name before it.
 pub fn normalize(path: &Path) -> PathBuf {
     let mut normal = PathBuf::new();

@@ -55,6 +55,7 @@ fn round_trip(config: &str, flags: &str) {
             "install -D \"$CHECKOUT/tests/conformance/nodes/{config}\" {before}/var/lib/kubelet/config.yaml
              tree={before}{CREDENTIALS}
              nodepack import --root {before} --host node --kubernetes-version 1.{minor} -o {minor}/profiles
+             nodepack diff {before} {minor}/profiles --effective
              nodepack render {minor}/profiles -o {minor}/after
              tree={after}{CREDENTIALS}"
         ))?;

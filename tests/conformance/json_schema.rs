@@ -30,6 +30,29 @@ fn refuses_a_misspelt_kubelet_field() {
     }
 }
 
+/// An editor that has been told of the tags hands the validator the values without them.
+#[test]
+fn accepts_inventories_a_hosts_extends_and_templates() {
+    let work = Work::with_profile(
+        "inventory: [hosts.csv, {ansible: a.json, groups: {gpu: [gpu.yaml]}, keys: {nodeIP: ansible_host}}]
+package: {revision: auto}
+hosts:
+  a:
+    extends: [gpu.yaml]
+    arch: '{{ vars.arch }}'
+    kubelet: {maxPods: '{{ index }}', failSwapOn: '{{ vars.swap }}', syncFrequency: '{{ index }}s'}",
+    );
+    work.run(&validate("1.34", "profiles/*"));
+    for profile in [
+        "arch: sparc",
+        "kubelet: {maxPods: many}",
+        "inventory: {ansibel: a.json}",
+    ] {
+        Work::with_profile(profile)
+            .refuses(&validate("1.34", "profiles/*"), "Schema validation errors");
+    }
+}
+
 #[test]
 fn knows_the_fields_of_one_minor() {
     let work = Work::with_profile("kubelet: {failCgroupV1: true}");

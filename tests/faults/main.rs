@@ -1,5 +1,6 @@
 //! Kinds of fault that nodepack once had. Each file holds one kind, with several inputs that showed it.
 
+mod braces;
 mod broken_profiles;
 mod costs;
 mod dependency_order;
@@ -10,6 +11,7 @@ mod embedded_binaries;
 mod host;
 mod import_keys;
 mod kubelet_name;
+mod lower_revisions;
 mod not_read;
 mod open_packages;
 mod own_files;

@@ -54,7 +54,7 @@ impl Manifest {
         let mut manifest = Self {
             format: FORMAT,
             identity: Identity::of(compiled),
-            revision: compiled.host.package.revision.get(),
+            revision: compiled.host.package.revision.without_history(),
             digest: String::new(),
             metadata: Metadata::of(compiled),
             preflight: Preflight::of(compiled),

@@ -5,6 +5,7 @@ pub mod cluster;
 pub mod containerd;
 pub mod credential_providers;
 pub mod files;
+pub mod inventory;
 pub mod kernel;
 pub mod kubeadm;
 pub mod kubelet;
@@ -152,17 +153,27 @@ keys! {
     }
 }
 
-/// The keys that only a file's top level has. They are read before any host exists.
-pub const STRUCTURE: [&str; 2] = ["extends", "hosts"];
+pub const EXTENDS: &str = "extends";
+pub const HOSTS: &str = "hosts";
+pub const INVENTORY: &str = "inventory";
+
+/// The keys that say which hosts there are, and which layers they have. They are read before any host exists.
+pub const STRUCTURE: [&str; 3] = [EXTENDS, HOSTS, INVENTORY];
 
 /// Describes the keys in [`STRUCTURE`].
-pub fn of_file() -> [KeyInfo; 2] {
-    let [extends, hosts] = STRUCTURE;
+pub fn of_file() -> [KeyInfo; 3] {
     [
-        optional(List(LocalPath)).describe(extends, "The profiles to start from"),
+        optional(List(LocalPath)).describe(
+            EXTENDS,
+            "The profiles to start from. Under a host: further layers for that host",
+        ),
         optional(FreeMap).describe(
-            hosts,
+            HOSTS,
             "Host names or ranges, each with its own settings or none",
+        ),
+        optional(inventory::FORM).describe(
+            INVENTORY,
+            "A CSV table with a row for each host, or an inventory of Ansible",
         ),
     ]
 }
@@ -171,6 +182,11 @@ pub fn of_file() -> [KeyInfo; 2] {
 pub fn of_host() -> &'static [KeyInfo] {
     static KEYS: LazyLock<Vec<KeyInfo>> = LazyLock::new(Settings::describe);
     &KEYS
+}
+
+/// Says whether a file with this top-level key is a profile.
+pub fn lists_hosts(key: &str) -> bool {
+    key == HOSTS || key == INVENTORY
 }
 
 pub fn top_level_names() -> impl Iterator<Item = &'static str> {

@@ -12,6 +12,7 @@ use crate::profile::form::{
 };
 use crate::profile::grammar::{self, WebAddress};
 use crate::profile::key::{defaulted, keys, optional};
+use crate::profile::revision::Revision;
 use crate::profile::slot::{Defaulted, Optional};
 
 pub const DEFAULT_MAINTAINER: &str = "Node operators <nodes@example.org>";
@@ -30,9 +31,9 @@ keys! {
         "name" name: Defaulted<String> =
             defaulted(Text("package name", grammar::package_name), "kubelet-node-HOST")
                 .always_explained(),
-        /// The package's revision; raise it whenever the content changes
-        "revision" revision: Defaulted<u64> =
-            defaulted(Scalar("number", grammar::revision), "1").always_explained(),
+        /// The package's revision. Raise it whenever the content changes, or have `build` do so with `auto`
+        "revision" revision: Defaulted<Revision> =
+            defaulted(Scalar("number or `auto`", Revision::parse), "1").always_explained(),
         /// The package's maintainer, as `Name <address>`
         "maintainer" maintainer: Defaulted<String> =
             defaulted(Scalar("text", grammar::trimmed_line), DEFAULT_MAINTAINER),

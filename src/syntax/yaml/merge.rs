@@ -1,4 +1,4 @@
-//! Layering: maps merge by key, and everything else is replaced.
+//! Layering: maps merge by key, `!append` adds to a list, and everything else is replaced.
 
 use std::collections::HashMap;
 
@@ -9,7 +9,7 @@ use super::{Entry, Tree, Value};
 /// A `null` stays in the result: readers treat it as absent, and it also cancels a built-in default.
 pub fn merge(base: &Tree, over: &Tree) -> Tree {
     let (Value::Map(below), Value::Map(above)) = (&base.value, &over.value) else {
-        return over.clone();
+        return replace(base, over);
     };
     let mut entries = below.to_vec();
     let positions: HashMap<&str, usize> = below
@@ -32,6 +32,20 @@ pub fn merge(base: &Tree, over: &Tree) -> Tree {
         value: Value::Map(entries.into()),
         span: over.span.clone(),
     }
+}
+
+fn replace(base: &Tree, over: &Tree) -> Tree {
+    let Value::Append(added) = &over.value else {
+        return over.clone();
+    };
+    let items = base.items().iter().chain(added.iter()).cloned().collect();
+    let value = match base.value {
+        // Both still wait for a list beneath them.
+        Value::Append(_) => Value::Append(items),
+        _ => Value::List(items),
+    };
+    let span = over.span.clone();
+    Tree { value, span }
 }
 
 #[cfg(test)]

@@ -34,7 +34,14 @@ pub enum Value {
     },
     List(Arc<[Tree]>),
     Map(Arc<[Entry]>),
+    /// A profile's `!template TEXT`. It becomes a scalar before a host is typed.
+    Template(Arc<str>),
+    /// A profile's `!append LIST`, until it meets the list that it adds to.
+    Append(Arc<[Tree]>),
 }
+
+pub const TEMPLATE_TAG: &str = "!template";
+pub const APPEND_TAG: &str = "!append";
 
 /// One key of a map, with its value.
 #[derive(Clone, Debug)]
@@ -56,7 +63,7 @@ impl Tree {
     /// A scalar's text, whatever type YAML would give it.
     pub fn text(&self) -> Option<&str> {
         match &self.value {
-            Value::Scalar { text, .. } => Some(text),
+            Value::Scalar { text, .. } | Value::Template(text) => Some(text),
             _ => None,
         }
     }
@@ -77,7 +84,7 @@ impl Tree {
     /// A list's items. Any other value counts as a list of one, and null as an empty one.
     pub fn items(&self) -> &[Tree] {
         match &self.value {
-            Value::List(items) => items,
+            Value::List(items) | Value::Append(items) => items,
             Value::Null => &[],
             _ => std::slice::from_ref(self),
         }
@@ -95,6 +102,12 @@ impl Tree {
             .filter(|node| !node.is_null())
     }
 
+    /// The value that these keys lead to, even if it is null.
+    pub fn at(&self, keys: &[impl AsRef<str>]) -> Option<&Tree> {
+        keys.iter()
+            .try_fold(self, |node, key| Some(&node.entry(key.as_ref())?.value))
+    }
+
     /// The text of the scalar at a dotted path.
     pub fn text_at(&self, path: &str) -> Option<&str> {
         self.get(path)?.text()
@@ -104,8 +117,8 @@ impl Tree {
     pub fn describe(&self) -> String {
         match &self.value {
             Value::Null => "empty".into(),
-            Value::Scalar { text, .. } => quoted(text),
-            Value::List(_) => "a list".into(),
+            Value::Scalar { text, .. } | Value::Template(text) => quoted(text),
+            Value::List(_) | Value::Append(_) => "a list".into(),
             Value::Map(_) => "a map".into(),
         }
     }
@@ -129,8 +142,8 @@ impl Tree {
     pub fn weight(&self) -> usize {
         1 + match &self.value {
             Value::Null => 0,
-            Value::Scalar { text, .. } => text.len() / 64,
-            Value::List(items) => items.iter().map(Tree::weight).sum(),
+            Value::Scalar { text, .. } | Value::Template(text) => text.len() / 64,
+            Value::List(items) | Value::Append(items) => items.iter().map(Tree::weight).sum(),
             Value::Map(entries) => entries.iter().map(|entry| entry.value.weight()).sum(),
         }
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::reader::{Merging, read};
+use super::reader::{Dialect, read};
 use super::{Tree, Value};
 use crate::base::source::{Source, Span};
 use crate::diagnostic::{Finding, quoted, rules};
@@ -54,17 +54,33 @@ pub struct Stream {
 
 /// Reads every document, by the rules of YAML.
 pub fn stream(source: &Arc<Source>) -> Stream {
-    read(source, Merging::OwnKeysWin)
+    read(source, Dialect::Standard)
+}
+
+/// Reads every document, and keeps the tags that profiles have.
+pub fn stream_as_profile(source: &Arc<Source>) -> Stream {
+    read(source, Dialect::Profile)
 }
 
 /// Reads every document, with merge keys as the kubelet's parser takes them.
 pub fn stream_as_kubelet(source: &Arc<Source>) -> Stream {
-    read(source, Merging::AsDuplicates)
+    read(source, Dialect::Kubelet)
 }
 
 /// Reads the first document, which is null if there is none. A fault anywhere in the file is an error.
 pub fn first(source: &Arc<Source>) -> Result<Tree, Box<Finding>> {
-    let Stream { documents, fault } = stream(source);
+    first_of(stream(source), source)
+}
+
+/// As [`first`], with the tags that profiles have.
+pub fn first_as_profile(source: &Arc<Source>) -> Result<Tree, Box<Finding>> {
+    first_of(stream_as_profile(source), source)
+}
+
+fn first_of(
+    Stream { documents, fault }: Stream,
+    source: &Arc<Source>,
+) -> Result<Tree, Box<Finding>> {
     match (documents.into_iter().next(), fault) {
         (_, Some(fault)) => Err(Box::new(fault)),
         (Some(document), None) => Ok(document.root),

@@ -7,28 +7,30 @@ use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, StrInput, 
 use indexmap::IndexMap;
 
 use super::read::{Document, Duplicate, INPUT_LIMIT, Stream, YAML_SYNTAX};
-use super::{Entry, Tree, Value};
+use super::{APPEND_TAG, Entry, TEMPLATE_TAG, Tree, Value};
 use crate::base::source::{Source, Span};
 use crate::base::{limits, lookalike};
 use crate::diagnostic::Finding;
 
 type Fallible<T> = Result<T, Box<Finding>>;
 
-/// How `<<` meets a map's own keys.
+/// Whose YAML a text is.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Merging {
-    OwnKeysWin,
+pub enum Dialect {
+    Standard,
     /// The kubelet's parser takes merged keys for duplicates, of which the last wins.
-    AsDuplicates,
+    Kubelet,
+    /// `!template` and `!append` are kept, where other tags are dropped.
+    Profile,
 }
 
 /// Reads documents up to the first fault.
-pub fn read(source: &Arc<Source>, merging: Merging) -> Stream {
+pub fn read(source: &Arc<Source>, dialect: Dialect) -> Stream {
     let options =
         granit_parser::options! { emit_comments: false, block_scalar_eof_without_line_feed: true };
     let mut reader = Reader {
         source,
-        merging,
+        dialect,
         parser: Parser::new_from_str_with_options(&source.text, options),
         anchors: HashMap::new(),
         path: Vec::new(),
@@ -42,7 +44,7 @@ pub fn read(source: &Arc<Source>, merging: Merging) -> Stream {
 }
 
 struct Reader<'a> {
-    merging: Merging,
+    dialect: Dialect,
     source: &'a Arc<Source>,
     parser: Parser<'a, StrInput<'a>>,
     anchors: HashMap<usize, Anchored>,
@@ -114,7 +116,12 @@ impl<'a> Reader<'a> {
                 None => return Err(invalid(&span, "a value is missing")),
             },
         };
-        let tree = Tree { value, span };
+        let mut tree = Tree { value, span };
+        if self.dialect == Dialect::Profile
+            && let Some(tag) = event.tag()
+        {
+            tree.value = tagged(&tag.to_string(), &tree)?;
+        }
         if let Some(id) = event.anchor_id() {
             let anchored = Anchored {
                 tree: tree.clone(),
@@ -175,11 +182,11 @@ impl<'a> Reader<'a> {
                     "`<<` takes a map or a list of maps",
                 ));
             }
-            match self.merging {
-                Merging::OwnKeysWin => {
+            match self.dialect {
+                Dialect::Standard | Dialect::Profile => {
                     inherited.extend(maps.iter().flat_map(Tree::entries).cloned())
                 }
-                Merging::AsDuplicates => {
+                Dialect::Kubelet => {
                     for merged in maps.iter().rev().flat_map(Tree::entries) {
                         self.insert(&mut entries, merged.clone());
                     }
@@ -197,6 +204,9 @@ impl<'a> Reader<'a> {
         let key = match &key.value {
             Value::Scalar { text, .. } => Arc::clone(text),
             Value::Null => key_span.text().into(),
+            Value::Template(_) | Value::Append(_) => {
+                return Err(invalid(&key_span, "a tag belongs on a value, not on a key"));
+            }
             Value::List(_) | Value::Map(_) => {
                 let cause = "a key is a list or a map; quote text that starts with a bracket or brace, \
                              and fill in template placeholders";
@@ -252,10 +262,27 @@ fn scalar(text: &str, style: ScalarStyle, tag: Option<&Tag>, span: &Span) -> Val
     }
 }
 
+/// Gives what a value is under one of a profile's tags.
+fn tagged(tag: &str, tree: &Tree) -> Fallible<Value> {
+    let misused = |cause| Err(invalid(&tree.span, cause));
+    match (tag, &tree.value) {
+        (TEMPLATE_TAG, Value::Scalar { text, .. }) => Ok(Value::Template(Arc::clone(text))),
+        (TEMPLATE_TAG, _) => {
+            misused("`!template` takes one text; in a list or a map, tag each value")
+        }
+        (APPEND_TAG, Value::Map(_)) => misused("`!append` takes a list; maps merge without it"),
+        (APPEND_TAG, Value::Scalar { text, .. }) if text.is_empty() => {
+            misused("`!append` has nothing after it")
+        }
+        (APPEND_TAG, _) => Ok(Value::Append(tree.items().into())),
+        _ => Ok(tree.value.clone()),
+    }
+}
+
 /// Counts the levels of nesting below a value.
 fn height(node: &Tree) -> usize {
     let children = match &node.value {
-        Value::List(items) => items.iter().map(height).max(),
+        Value::List(items) | Value::Append(items) => items.iter().map(height).max(),
         _ => node
             .entries()
             .iter()

@@ -133,8 +133,10 @@ fn convert(node: &Tree, typed: &dyn Fn(&str) -> Option<Json>) -> Json {
     match &node.value {
         Value::Null => Json::Null,
         Value::Scalar { text, plain: true } => typed(text).unwrap_or_else(|| text.as_ref().into()),
-        Value::Scalar { text, plain: false } => text.as_ref().into(),
-        Value::List(items) => items.iter().map(|item| convert(item, typed)).collect(),
+        Value::Scalar { text, plain: false } | Value::Template(text) => text.as_ref().into(),
+        Value::List(items) | Value::Append(items) => {
+            items.iter().map(|item| convert(item, typed)).collect()
+        }
         Value::Map(entries) => entries
             .iter()
             .map(|entry| (entry.key.to_string(), convert(&entry.value, typed)))

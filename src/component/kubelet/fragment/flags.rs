@@ -123,7 +123,7 @@ impl Reader<'_> {
         let is_string = match &value.value {
             Value::Scalar { text, plain } => scalar::resolve(text, *plain) == Resolved::Text,
             Value::Null => true,
-            Value::List(_) | Value::Map(_) => false,
+            _ => false,
         };
         if !is_string {
             let message = format!(

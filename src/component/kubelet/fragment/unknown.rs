@@ -32,8 +32,8 @@ pub struct Unknowns<'a> {
 fn holds_unknown(value: &Tree) -> bool {
     match &value.value {
         Value::Null => false,
-        Value::Scalar { text, .. } => text.contains(UNKNOWN),
-        Value::List(items) => items.iter().any(holds_unknown),
+        Value::Scalar { text, .. } | Value::Template(text) => text.contains(UNKNOWN),
+        Value::List(items) | Value::Append(items) => items.iter().any(holds_unknown),
         Value::Map(entries) => entries
             .iter()
             .any(|entry| entry.key.contains(UNKNOWN) || holds_unknown(&entry.value)),

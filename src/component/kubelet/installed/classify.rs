@@ -9,7 +9,7 @@ use crate::component::kubelet::KIND;
 use crate::component::kubelet::credential_providers::ProviderFile;
 use crate::component::kubelet::kubeconfig::Kubeconfig;
 use crate::diagnostic::Finding;
-use crate::profile::file;
+use crate::profile::{file, keys};
 use crate::syntax::systemd::{directives, env_file};
 use crate::syntax::yaml::read::{self, Document, Duplicate, Stream};
 use crate::syntax::yaml::{Tree, Value, go_dialect};
@@ -99,7 +99,7 @@ pub fn is_of_a_node(source: &Source) -> bool {
             is_marked
                 && !file::guess_keys(source.text.as_bytes())
                     .iter()
-                    .any(|key| key == "hosts")
+                    .any(|key| keys::lists_hosts(key))
         }
     }
 }

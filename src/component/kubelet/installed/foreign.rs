@@ -9,6 +9,7 @@ use crate::catalog::FIELDS;
 use crate::component::kubelet::KIND;
 use crate::component::kubelet::credential_providers::ProviderFile;
 use crate::diagnostic::{Finding, quoted};
+use crate::profile;
 use crate::syntax::yaml::{Tree, Value};
 
 /// Names a file whose syntax no file of the kubelet has.
@@ -36,7 +37,7 @@ pub fn by_content(roots: &[&Tree]) -> Option<Finding> {
     }
     let what = match first.text_at("kind") {
         Some(kind) => format!("a document of kind {}", quoted(kind)),
-        None if first.get("hosts").is_some() && first.is_map() => {
+        None if is_profile(first) => {
             return Some(
                 not_read(&first.span, "a profile").with_help("run `nodepack check` on it"),
             );
@@ -67,7 +68,7 @@ fn could_be_of_kubelet(root: &Tree) -> bool {
         matches!(key, "kubeletconfig" | "clusters") || FIELDS.named(key).next().is_some()
     };
     let mut keys = root.entries().iter().map(|entry| &*entry.key);
-    root.get("hosts").is_none() && (root.entries().is_empty() || keys.any(is_known))
+    !is_profile(root) && (root.entries().is_empty() || keys.any(is_known))
 }
 
 fn not_read(span: &Span, what: &str) -> Finding {
@@ -78,4 +79,9 @@ fn not_read(span: &Span, what: &str) -> Finding {
     NOT_READ
         .at(span, message)
         .with_help("leave it out, or waive `not-read`")
+}
+
+fn is_profile(root: &Tree) -> bool {
+    root.present()
+        .any(|entry| profile::keys::lists_hosts(&entry.key))
 }

@@ -102,8 +102,12 @@ fn as_text(tree: &Tree, spell_scalar: fn(&str) -> String) -> Setting {
     let inner = |tree| as_text(tree, spell_scalar);
     let value = match &tree.value {
         yaml::Value::Null => Value::Text(String::new()),
-        yaml::Value::Scalar { text, .. } => Value::Text(spell_scalar(text)),
-        yaml::Value::List(items) => Value::List(items.iter().map(inner).collect()),
+        yaml::Value::Scalar { text, .. } | yaml::Value::Template(text) => {
+            Value::Text(spell_scalar(text))
+        }
+        yaml::Value::List(items) | yaml::Value::Append(items) => {
+            Value::List(items.iter().map(inner).collect())
+        }
         yaml::Value::Map(_) => {
             let entries = tree
                 .present()

@@ -20,6 +20,9 @@ rules! {
     DUPLICATE_NODE_IP = "duplicate-node-ip", Error,
         "Only one machine can hold an address, and a kubelet cannot report one that its machine lacks.",
         "give each host its own `nodeIP`";
+    DUPLICATE_PROVIDER_ID = "duplicate-provider-id", Warning,
+        "A providerID names one machine. Cloud controllers and autoscalers would act on that machine for both Nodes, and a Node's ID cannot be changed later.",
+        "give each host its own, as in `providerID: !template \"metal://{{ host }}\"`";
     POD_CIDR_OVERLAP = "pod-cidr-overlap", Warning,
         "Pods on two nodes, or pods and services, would get the same addresses.",
         "give each host a `podCIDR` of its own, outside the service range";
