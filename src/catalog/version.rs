@@ -35,6 +35,18 @@ impl Version {
         }
     }
 
+    /// Parses what a kubelet reports. A distribution's suffix, as in `-eks-1552ad0`, names no pre-release.
+    pub fn reported(text: &str) -> Result<Self, String> {
+        let mut version = Self::supported(text)?;
+        let is_upstream = |tag: &str| {
+            ["alpha", "beta", "rc"]
+                .iter()
+                .any(|kind| tag.starts_with(kind))
+        };
+        version.pre_release.take_if(|tag| !is_upstream(tag));
+        Ok(version)
+    }
+
     /// Parses a version, and refuses one older than the catalog.
     pub fn supported(text: &str) -> Result<Self, String> {
         let version: Self = text.parse()?;

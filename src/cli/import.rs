@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use super::remote::SshArguments;
 use super::{Status, console};
 use crate::base::ambient::Ambient;
-use crate::catalog::version::Version;
 use crate::command::import::{self, Options};
 use crate::diagnostic::{counted, text};
 use crate::fleet::DEFAULT_PATH;
+use crate::import::versions::{Stated, Versions};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -25,9 +25,12 @@ pub struct Arguments {
     /// The host's name. Leave it out for a folder of several hosts
     #[arg(long, value_name = "NAME")]
     host: Option<String>,
-    /// The kubelet's version
-    #[arg(long, value_name = "V", value_parser = Version::supported)]
-    kubernetes_version: Version,
+    /// The kubelet's version, on all nodes or on those of a name, glob or range; may be repeated [default: what a running node says]
+    #[arg(long, value_name = "[HOST=]V", value_parser = Stated::parse)]
+    kubernetes_version: Vec<Stated>,
+    /// Take each node's version from this output of `kubectl get nodes -o json`
+    #[arg(long, value_name = "FILE")]
+    versions: Option<PathBuf>,
     /// The folder to write the profiles to
     #[arg(short, long, value_name = "DIR", default_value = DEFAULT_PATH)]
     output: PathBuf,
@@ -40,7 +43,10 @@ pub fn run(arguments: Arguments, ambient: Ambient) -> anyhow::Result<Status> {
         files: arguments.files,
         root: arguments.root,
         host: arguments.host,
-        version: arguments.kubernetes_version,
+        versions: Versions {
+            stated: arguments.kubernetes_version,
+            node_list: arguments.versions,
+        },
         output: arguments.output,
         ssh: arguments.ssh.into(),
     };
@@ -60,9 +66,12 @@ pub fn run(arguments: Arguments, ambient: Ambient) -> anyhow::Result<Status> {
     console::print_written(&done.files)?;
     console::print(&format!("Imported {}\n", counted(done.hosts, "host")))?;
     if outcome.report.has_errors() {
+        let kubelet = match &done.version {
+            Some(version) => format!("kubelet {version}"),
+            None => "a kubelet".into(),
+        };
         console::warn(format_args!(
-            "kubelet {} would not start on these files; check --kubernetes-version, then run `nodepack check`",
-            options.version
+            "{kubelet} would not start on these files; check --kubernetes-version, then run `nodepack check`"
         ));
     }
     Ok(Status::of(&outcome.report))

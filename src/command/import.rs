@@ -17,6 +17,7 @@ use crate::component::kubelet::rules::NodeContext;
 use crate::component::local::LocalInputs;
 use crate::diagnostic::{Finding, Level, Report, Tag, quoted};
 use crate::import::factor::{self, Text};
+use crate::import::versions::Versions;
 use crate::import::{self, Imported};
 use crate::input::read::{self, OpenRoot};
 use crate::input::{Holder, Input, Node, live};
@@ -30,13 +31,15 @@ pub struct Options {
     pub root: Option<PathBuf>,
     /// Absent for a folder of several hosts.
     pub host: Option<String>,
-    pub version: Version,
+    pub versions: Versions,
     pub output: PathBuf,
     pub ssh: Ssh,
 }
 
 pub struct Done {
     pub hosts: usize,
+    /// The version of all hosts, if they have the same.
+    pub version: Option<Version>,
     pub files: Vec<NewFile>,
     /// What was not carried over, or nothing.
     pub notes: String,
@@ -48,10 +51,11 @@ pub struct Done {
 pub fn run(options: &Options, ambient: Ambient) -> anyhow::Result<Outcome<Done>> {
     let input = options.input()?;
     let local = LocalInputs::new(&Disk, ambient);
-    let nodes = Vec::from_iter(&input.nodes);
+    let versions = options.versions.of(&input)?;
+    let nodes = Vec::from_iter(input.nodes.iter().zip(&versions));
     let read = nodes
         .par_iter()
-        .map(|(host, node)| import_node(host, node, &options.version, &local));
+        .map(|((host, node), version)| import_node(host, node, version, &local));
     let mut report = Report::default();
     let mut hosts = Vec::new();
     let mut is_unreadable = false;
@@ -81,6 +85,10 @@ pub fn run(options: &Options, ambient: Ambient) -> anyhow::Result<Outcome<Done>>
     atomic::create_files(&files, false, "choose another folder with --output")?;
     let done = Done {
         hosts: hosts.len(),
+        version: versions
+            .first()
+            .filter(|first| versions.iter().all(|other| other == *first))
+            .cloned(),
         files,
         notes: factor::notes(&hosts),
         skipped: input.skipped,

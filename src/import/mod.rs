@@ -9,6 +9,7 @@ mod identity;
 mod kubeadm;
 mod service;
 mod settings;
+pub mod versions;
 mod wanted;
 
 use std::collections::BTreeMap;

@@ -122,14 +122,7 @@ impl LiveNode {
         let report = self.files.report(question)?;
         let mut lines = report.lines();
         let text = lines.find_map(|line| line.strip_prefix("Kubernetes "))?;
-        let mut version = Version::supported(text.trim()).ok()?;
-        // A distribution's suffix, as in `-eks-1552ad0`, names no pre-release.
-        version.pre_release.take_if(|tag| {
-            !["alpha", "beta", "rc"]
-                .iter()
-                .any(|kind| tag.starts_with(kind))
-        });
-        Some(version)
+        Version::reported(text.trim()).ok()
     }
 
     /// Opens the node with all that its programs read at this version.

@@ -73,7 +73,12 @@ fn the_adoption_guide_runs() {
             &format!("nodes/{host}/etc/kubernetes/kubelet.conf"),
             kubeconfig("client-certificate: /c, client-key: /c"),
         );
+        sandbox.write(
+            &format!("nodes/{host}/usr/bin/kubelet"),
+            "#!/bin/sh\necho Kubernetes v1.36.3\n",
+        );
     }
+    sandbox.shell("chmod 755 nodes/*/usr/bin/kubelet").ok();
     let reported = r#"{"kubeletconfig": {"maxPods": 80, "cgroupDriver": "systemd", "clusterDNS": ["10.96.0.10"], "authentication": {"x509": {"clientCAFile": "/etc/kubernetes/pki/ca.crt"}}}}"#;
     follow("docs/adopting.md", &sandbox.with("web-1.json", reported));
 }

@@ -1,5 +1,6 @@
 //! The commands that read existing nodes: `lint`, `diff` and `import`.
 
+mod adoption;
 mod cases;
 mod containerd;
 mod diff;
