@@ -150,7 +150,7 @@ pub fn is_in_value(name: &str, value: &str) -> bool {
         || value
             .split(|c: char| !c.is_ascii_alphanumeric() && c != '.')
             .any(is_bootstrap_token);
-    is_candidate && shown(name, value) != value
+    is_candidate && may_match(value) && shown(name, value) != value
 }
 
 /// Says whether a program's arguments hold a secret, within one word or in the word after an option.
@@ -281,7 +281,7 @@ fn hide(mut text: Cow<'_, str>, secrets: Vec<Range<usize>>) -> Cow<'_, str> {
 
 /// Whether a setting of this name or path holds a secret, whatever its value looks like.
 pub fn is_secret_name(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
+    let mut name = name.to_ascii_lowercase();
     // Docker's and containerd's registry logins end in `auth`.
     if ["_pass", "-pass", ".auth"]
         .iter()
@@ -289,7 +289,7 @@ pub fn is_secret_name(name: &str) -> bool {
     {
         return true;
     }
-    let name = name.replace(['-', '_'], "");
+    name.retain(|c| c != '-' && c != '_');
     let endings = [
         "token",
         "password",

@@ -108,15 +108,25 @@ fn md5_of(content: &Content) -> io::Result<[u8; 16]> {
 /// An archive that is being put together.
 pub struct Archive<'a> {
     joiner: Joiner<'a>,
-    time: u32,
+    /// What all its headers have in common.
+    blank: Header,
     precompressed: &'a Precompressed,
 }
 
 impl<'a> Archive<'a> {
     pub fn new(time: u32, precompressed: &'a Precompressed) -> Self {
+        const ROOT: &[u8] = b"root";
+        let mut blank = Header::new_gnu();
+        blank.set_mtime(time.into());
+        blank.set_uid(0);
+        blank.set_gid(0);
+        if let Some(fields) = blank.as_gnu_mut() {
+            fields.uname[..ROOT.len()].copy_from_slice(ROOT);
+            fields.gname[..ROOT.len()].copy_from_slice(ROOT);
+        }
         Self {
             joiner: Joiner::default(),
-            time,
+            blank,
             precompressed,
         }
     }
@@ -134,7 +144,7 @@ impl<'a> Archive<'a> {
 
     /// The name is written as it stands: dpkg wants the leading `./` that the tar crate would drop.
     fn header(&mut self, name: &str, kind: EntryType, mode: u32, size: u64) -> io::Result<()> {
-        let mut header = Header::new_gnu();
+        let mut header = self.blank.clone();
         let field = &mut header.as_old_mut().name;
         let kept = name.len().min(field.len());
         field[..kept].copy_from_slice(&name.as_bytes()[..kept]);
@@ -148,11 +158,6 @@ impl<'a> Archive<'a> {
         header.set_entry_type(kind);
         header.set_mode(mode);
         header.set_size(size);
-        header.set_mtime(self.time.into());
-        header.set_uid(0);
-        header.set_gid(0);
-        header.set_username("root")?;
-        header.set_groupname("root")?;
         header.set_cksum();
         self.joiner.append(header.as_bytes());
         Ok(())

@@ -59,16 +59,25 @@ fn crc_of(bytes: &[u8]) -> Crc {
 
 impl Piece {
     pub fn of(bytes: &[u8]) -> io::Result<Self> {
+        Self::with(&mut Compress::new(Compression::default(), false), bytes)
+    }
+
+    /// Deflates the few kilobytes that are one host's own, for which a thorough level would take
+    /// a fifth of a build's time to save a twentieth of a package.
+    fn quickly(bytes: &[u8]) -> io::Result<Self> {
         thread_local! {
             // Setting a compressor up costs more than compressing a host's files.
-            static COMPRESSOR: RefCell<Compress> = RefCell::new(Compress::new(Compression::default(), false));
+            static COMPRESSOR: RefCell<Compress> = RefCell::new(Compress::new(Compression::fast(), false));
         }
-        let deflated = COMPRESSOR.with_borrow_mut(|compressor| {
+        COMPRESSOR.with_borrow_mut(|compressor| {
             compressor.reset();
-            deflate(compressor, bytes)
-        })?;
+            Self::with(compressor, bytes)
+        })
+    }
+
+    fn with(compressor: &mut Compress, bytes: &[u8]) -> io::Result<Self> {
         Ok(Self {
-            store: Store::Memory(deflated),
+            store: Store::Memory(deflate(compressor, bytes)?),
             crc: crc_of(bytes),
         })
     }
@@ -96,11 +105,10 @@ impl Piece {
     }
 
     fn of_chunk(chunk: &[u8]) -> io::Result<Self> {
-        let mut compressor = Compress::new(Compression::new(BINARY_LEVEL), false);
-        Ok(Self {
-            store: Store::Memory(deflate(&mut compressor, chunk)?),
-            crc: crc_of(chunk),
-        })
+        Self::with(
+            &mut Compress::new(Compression::new(BINARY_LEVEL), false),
+            chunk,
+        )
     }
 
     fn size(&self) -> u64 {
@@ -160,11 +168,11 @@ impl<'a> Joiner<'a> {
         }
         if !self.fresh.is_empty() {
             let fresh = mem::take(&mut self.fresh);
-            let deflate = |bytes: &Vec<u8>| Piece::of(bytes).map(Rc::new);
             let piece = if fresh.len() <= LONGEST_REMEMBERED {
+                let deflate = |bytes: &Vec<u8>| Piece::quickly(bytes).map(Rc::new);
                 DEFLATED.with(|recent| recent.get_or(fresh, deflate))?
             } else {
-                deflate(&fresh)?
+                Rc::new(Piece::of(&fresh)?)
             };
             self.parts.push(Part::Own(piece));
         }
@@ -254,12 +262,12 @@ mod tests {
         for _ in 0..500 {
             let length = rng.usize(1..9000);
             let bytes = text(&mut rng, length);
-            let Store::Memory(reused) = Piece::of(&bytes).unwrap().store else {
+            let Store::Memory(reused) = Piece::quickly(&bytes).unwrap().store else {
                 panic!("small pieces stay in memory")
             };
             assert_eq!(
                 reused,
-                deflate(&mut Compress::new(Compression::default(), false), &bytes).unwrap()
+                deflate(&mut Compress::new(Compression::fast(), false), &bytes).unwrap()
             );
         }
     }

@@ -53,6 +53,9 @@ static DEBIAN: LazyLock<Debian> = LazyLock::new(|| Debian {
     )),
 });
 
+static DNF_PLUGIN_TEXT: LazyLock<Arc<Content>> =
+    LazyLock::new(|| Content::shared(text_of!("dnf-plugin.py")));
+
 /// Lists the content that is worth compressing once for all hosts.
 pub fn shared_contents() -> impl Iterator<Item = Arc<Content>> {
     let Debian {
@@ -75,7 +78,7 @@ pub fn shared_contents() -> impl Iterator<Item = Arc<Content>> {
         copyright,
         lintian_overrides,
     ];
-    all.into_iter().cloned()
+    all.into_iter().chain([&*DNF_PLUGIN_TEXT]).cloned()
 }
 
 /// What the formats need to know of a host.
@@ -126,8 +129,7 @@ impl HostSetup {
     }
 
     fn for_rpm(&self, package: &mut Package) -> Scriptlets {
-        let plugin = Content::own(text_of!("dnf-plugin.py"));
-        add_file(package, DNF_PLUGIN, plugin, 0o644);
+        add_file(package, DNF_PLUGIN, Arc::clone(&DNF_PLUGIN_TEXT), 0o644);
         package.folders.push(OWN_FOLDER);
         let posttrans = if self.activates {
             text_of!("rpm-posttrans.sh", "rpm-activate.sh")

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::base::recent::Recent;
 use crate::base::source::Source;
 use crate::base::{limits, secret};
 use crate::catalog::value::{Origin, Setting};
@@ -22,7 +23,20 @@ pub fn leaves(path: &str, text: &str) -> Option<Leaves> {
     if !is_data {
         return None;
     }
-    let stream = yaml::read::stream(&Source::new(path, text));
+    const LONGEST_REMEMBERED: usize = 16 << 10;
+    thread_local! {
+        // Most hosts have the same kubeconfig.
+        static PARSED: Recent<String, Leaves> = const { Recent::new() };
+    }
+    if text.len() > LONGEST_REMEMBERED {
+        return leaves_of_text(text);
+    }
+    let parse = |text: &String| leaves_of_text(text).ok_or(());
+    PARSED.with(|recent| recent.get_or(text.to_owned(), parse).ok())
+}
+
+fn leaves_of_text(text: &str) -> Option<Leaves> {
+    let stream = yaml::read::stream(&Source::new("", text));
     let roots: Vec<&Tree> = stream
         .documents
         .iter()
