@@ -6,6 +6,7 @@ use super::fleet::SelectionArguments;
 use super::remote::SshArguments;
 use super::{Status, console};
 use crate::base::ambient::Ambient;
+use crate::catalog::containerd;
 use crate::catalog::version::Version;
 use crate::diagnostic::Report;
 use crate::diff::present::Comparison;
@@ -27,7 +28,7 @@ pub struct Arguments {
     /// Profiles, git:REV[:PATH], a rendered tree, a package or a folder of them, a config or configz file, or the running node ssh:HOST
     #[arg(default_value = DEFAULT_PATH)]
     old: String,
-    /// As OLD. Leave it out to compare OLD with itself under --to or --set
+    /// As OLD. Leave it out to compare OLD with itself under --to, --containerd-to or --set
     new: Option<String>,
     /// The Kubernetes version of the old side [default: each host's own]
     #[arg(long, value_name = "V", value_parser = Version::supported)]
@@ -35,6 +36,12 @@ pub struct Arguments {
     /// The Kubernetes version of the new side [default: each host's own]
     #[arg(long, value_name = "V", value_parser = Version::supported)]
     to: Option<Version>,
+    /// containerd's version on both sides [default: what the files or the other side say]
+    #[arg(long, value_name = "V", value_parser = containerd::Version::supported)]
+    containerd_version: Option<containerd::Version>,
+    /// containerd's version on the new side, to plan its upgrade
+    #[arg(long, value_name = "V", value_parser = containerd::Version::supported)]
+    containerd_to: Option<containerd::Version>,
     #[command(flatten)]
     selection: SelectionArguments,
     #[command(flatten)]
@@ -56,6 +63,8 @@ pub fn run(arguments: Arguments, ambient: Ambient) -> anyhow::Result<Status> {
         new: arguments.new,
         from: arguments.from,
         to: arguments.to,
+        containerd_version: arguments.containerd_version,
+        containerd_to: arguments.containerd_to,
         selection: arguments.selection.into(),
         ssh: arguments.ssh.into(),
         wants_patch: arguments.output_format == Format::Unified,

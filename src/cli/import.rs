@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::remote::SshArguments;
 use super::{Status, console};
 use crate::base::ambient::Ambient;
+use crate::catalog::containerd;
 use crate::command::import::{self, Options};
 use crate::diagnostic::{counted, text};
 use crate::fleet::DEFAULT_PATH;
@@ -31,6 +32,9 @@ pub struct Arguments {
     /// Take each node's version from this output of `kubectl get nodes -o json`
     #[arg(long, value_name = "FILE")]
     versions: Option<PathBuf>,
+    /// containerd's version. Without it, containerd's config is imported only where the files state one
+    #[arg(long, value_name = "V", value_parser = containerd::Version::supported)]
+    containerd_version: Option<containerd::Version>,
     /// The folder to write the profiles to
     #[arg(short, long, value_name = "DIR", default_value = DEFAULT_PATH)]
     output: PathBuf,
@@ -47,6 +51,7 @@ pub fn run(arguments: Arguments, ambient: Ambient) -> anyhow::Result<Status> {
             stated: arguments.kubernetes_version,
             node_list: arguments.versions,
         },
+        containerd_version: arguments.containerd_version,
         output: arguments.output,
         ssh: arguments.ssh.into(),
     };

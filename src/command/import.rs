@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use super::Outcome;
 use crate::base::ambient::Ambient;
 use crate::base::atomic::{self, NewFile};
+use crate::catalog::containerd;
 use crate::catalog::version::Version;
 use crate::component::kubelet::installed::Files;
 use crate::component::kubelet::rules::NodeContext;
@@ -32,6 +33,7 @@ pub struct Options {
     /// Absent for a folder of several hosts.
     pub host: Option<String>,
     pub versions: Versions,
+    pub containerd_version: Option<containerd::Version>,
     pub output: PathBuf,
     pub ssh: Ssh,
 }
@@ -53,9 +55,9 @@ pub fn run(options: &Options, ambient: Ambient) -> anyhow::Result<Outcome<Done>>
     let local = LocalInputs::new(&Disk, ambient);
     let versions = options.versions.of(&input)?;
     let nodes = Vec::from_iter(input.nodes.iter().zip(&versions));
-    let read = nodes
-        .par_iter()
-        .map(|((host, node), version)| import_node(host, node, version, &local));
+    let read = nodes.par_iter().map(|((host, node), version)| {
+        import_node(host, node, version, options.containerd_version, &local)
+    });
     let mut report = Report::default();
     let mut hosts = Vec::new();
     let mut is_unreadable = false;
@@ -118,6 +120,7 @@ impl Options {
             (None, Some(folder)) => Input::of_nodes(&Disk, folder)?,
             (None, None) => bail!(NEEDS_HOST),
         };
+        input.gather_containerd_files();
         if let Some(host) = &self.host {
             input.nodes = input
                 .nodes
@@ -151,11 +154,12 @@ fn import_node(
     host: &str,
     node: &Node,
     version: &Version,
+    containerd_version: Option<containerd::Version>,
     local: &LocalInputs,
 ) -> anyhow::Result<OneHost> {
     let mut findings = Vec::new();
     let mut root = None;
-    let state = match &node.holder {
+    let mut state = match &node.holder {
         Holder::Root { folder, record } => {
             let open = root.insert(OpenRoot::new(&Disk, folder, record.as_ref()));
             open.state(version, &mut findings)?
@@ -169,6 +173,9 @@ fn import_node(
             bail!("import reads a node's files")
         }
     };
+    if let Some((found, version)) = state.containerd.as_mut().zip(containerd_version) {
+        found.set_version("--containerd-version", version);
+    }
     state.check(NodeContext::default(), &mut findings);
     let files = root.as_ref().map(OpenRoot::files);
     let read = import::Node {

@@ -43,6 +43,14 @@ pub fn compare(old: &Snapshot, new: &Snapshot, is_effective: bool) -> Comparison
     comparison
 }
 
+/// Gives a side whose files do not state containerd's version that of the other.
+pub fn share_version(old: &mut Snapshot, new: &mut Snapshot) {
+    if let (Some(old), Some(new)) = (&mut old.state.containerd, &mut new.state.containerd) {
+        old.version = old.version.take().or_else(|| new.version.clone());
+        new.version = new.version.take().or_else(|| old.version.clone());
+    }
+}
+
 /// A config that was seen, and that containerd loads.
 struct Loaded<'a> {
     containerd: &'a Containerd,

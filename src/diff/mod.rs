@@ -29,8 +29,8 @@ use self::change::{Area, Change, Kind};
 use self::group::Grouper;
 use self::pairing::Pair;
 use self::present::Comparison;
-use self::side::{Reading, Side};
-use self::snapshot::Snapshot;
+use self::side::{Given, Reading, Side};
+use self::snapshot::{Provenance, Snapshot};
 use crate::base::ambient::{Ambient, Work};
 use crate::catalog::{self, version::Version};
 use crate::component::action;
@@ -50,6 +50,8 @@ pub struct Options {
     pub new: Option<String>,
     pub from: Option<Version>,
     pub to: Option<Version>,
+    pub containerd_version: Option<catalog::containerd::Version>,
+    pub containerd_to: Option<catalog::containerd::Version>,
     pub selection: Selection,
     pub ssh: Ssh,
     /// Whether the plain difference of the files is wanted too.
@@ -73,7 +75,8 @@ pub fn run(options: &Options, ambient: Ambient) -> anyhow::Result<Outcome> {
         selection,
         ..
     } = options;
-    let tries_assignments = options.new.is_none() && from.is_none() && to.is_none();
+    let changes_a_version = from.is_some() || to.is_some() || options.containerd_to.is_some();
+    let tries_assignments = options.new.is_none() && !changes_a_version;
     ensure!(
         !tries_assignments || !selection.assignments.is_empty(),
         "there is nothing to compare {old} with; name a second side, or give --to VERSION"
@@ -99,19 +102,28 @@ pub fn run(options: &Options, ambient: Ambient) -> anyhow::Result<Outcome> {
     let (old_input, new_input) = (old_input?, new_input?);
     let old_layers = options.layers(&old_selection, "--from", from.as_ref())?;
     let new_layers = options.layers(selection, "--to", to.as_ref())?;
-    let old_side = Side::new(
+    let mut old_side = Side::new(
         &old_input,
         old_layers,
         from.clone().or(common.clone()),
         ambient,
     );
     let new_input = new_input.as_ref().unwrap_or(&old_input);
-    let new_side = Side::new(
+    let mut new_side = Side::new(
         new_input,
         new_layers,
         to.clone().or(common.clone()),
         ambient,
     );
+    let on_both = options.containerd_version.map(|version| Given {
+        option: "--containerd-version",
+        version,
+    });
+    let on_new = options.containerd_to.map(|version| Given {
+        option: "--containerd-to",
+        version,
+    });
+    (old_side.containerd_version, new_side.containerd_version) = (on_both, on_new.or(on_both));
     // Both sides would take the one version given, and nothing could differ.
     ensure!(
         old != new
@@ -186,7 +198,12 @@ fn compare_pair(
     options: &Options,
 ) -> anyhow::Result<Compared> {
     let [mut old, mut new] = side::read_both(pair, old, new)?;
-    let (before, after) = (old.snapshot.take(), new.snapshot.take());
+    let (mut before, mut after) = (old.snapshot.take(), new.snapshot.take());
+    if let Some((before, after)) = before.as_mut().zip(after.as_mut())
+        && options.containerd_to.is_none()
+    {
+        containerd::share_version(before, after);
+    }
     let is_old_lost = pair.old.is_some() && before.is_none();
     let is_new_lost = pair.new.is_some() && after.is_none();
     let mut patch = String::new();
@@ -329,6 +346,9 @@ fn changes(old: &Snapshot, new: &Snapshot) -> Vec<Change> {
 
 /// Lists what differs in the kubelet's version and settings.
 fn kubelet_changes(old: &Snapshot, new: &Snapshot) -> Vec<Change> {
+    if [old.provenance, new.provenance].contains(&Provenance::RuntimeFiles) {
+        return Vec::new();
+    }
     let mut changes = Vec::from_iter(version(old, new));
     settings::compare(old, new, &mut changes);
     kubeadm::compare(old, new, &mut changes);

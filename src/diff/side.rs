@@ -11,17 +11,18 @@ use crate::base::ambient::Ambient;
 use crate::binaries::at_hand::LocalBinaries;
 use crate::catalog;
 use crate::catalog::version::Version;
-use crate::compile::Compiler;
-use crate::component::NodeState;
+use crate::compile::{Compilation, Compiler};
 use crate::component::kubelet::installed::NOT_READ;
 use crate::component::kubelet::installed::classify::Form;
 use crate::component::kubelet::rules::NodeContext;
 use crate::component::local::LocalInputs;
+use crate::component::{NodeState, containerd};
 use crate::diagnostic::Severity;
 use crate::diagnostic::{Finding, Level, Tag};
 use crate::fleet::checks::HostReport;
 use crate::input::read::{self, OpenRoot};
 use crate::input::{Holder, Input, LooseFile, Node};
+use crate::profile::{HostEntry, overrides};
 use crate::syntax::yaml::Tree;
 
 pub struct Side<'a> {
@@ -30,8 +31,16 @@ pub struct Side<'a> {
     layers: Vec<Tree>,
     /// From the command line. It beats what a tree or a package says.
     version: Option<Version>,
+    pub containerd_version: Option<Given>,
     local: LocalInputs<'a>,
     binaries: LocalBinaries<'a>,
+}
+
+/// A version of containerd from the command line. It beats what the files say.
+#[derive(Clone, Copy)]
+pub struct Given {
+    pub option: &'static str,
+    pub version: catalog::containerd::Version,
 }
 
 #[derive(Default)]
@@ -92,6 +101,7 @@ impl<'a> Side<'a> {
             input,
             layers,
             version,
+            containerd_version: None,
             local: LocalInputs::new(input.workspace, ambient),
             binaries: LocalBinaries::new(input.workspace),
         }
@@ -111,6 +121,41 @@ impl<'a> Side<'a> {
         self.version.clone().or(node.version.clone())
     }
 
+    /// Under another version of containerd, the `containerd` keys are rendered anew, and a config
+    /// under `files` is judged anew.
+    fn compile(&self, entry: &HostEntry) -> Compilation {
+        let compile = |command_line: &[Tree]| {
+            let compiler = Compiler {
+                local: &self.local,
+                command_line,
+                checks_cis: false,
+            };
+            compiler.host(entry)
+        };
+        let mut compilation = compile(&self.layers);
+        let (Some(given), Some(compiled)) = (self.containerd_version, &mut compilation.compiled)
+        else {
+            return compilation;
+        };
+        if compiled.host.containerd.is_set() {
+            let layer = overrides::containerd_version(given.option, &given.version.to_string());
+            return compile(&[&self.layers[..], &[layer]].concat());
+        }
+        if let Some(shipped) = &mut compiled.state.containerd {
+            shipped.set_version(given.option, given.version);
+            let mut found = Vec::new();
+            containerd::rules::check(
+                shipped,
+                Some(&compiled.state.kubelet.config),
+                None,
+                &mut found,
+            );
+            compilation.waivers.apply(&mut found);
+            compilation.findings.extend(found);
+        }
+        compilation
+    }
+
     fn read(
         &self,
         node: Option<&Node>,
@@ -126,12 +171,7 @@ impl<'a> Side<'a> {
         let mut findings = Vec::new();
         let mut snapshot = match &node.holder {
             Holder::Profile(entry) => {
-                let compiler = Compiler {
-                    local: &self.local,
-                    command_line: &self.layers,
-                    checks_cis: false,
-                };
-                let (compiled, report) = HostReport::split(compiler.host(entry));
+                let (compiled, report) = HostReport::split(self.compile(entry));
                 return Ok(Reading {
                     snapshot: compiled
                         .map(|compiled| Snapshot::of_profile(compiled, &self.binaries)),
@@ -186,6 +226,12 @@ impl<'a> Side<'a> {
         {
             snapshot.has_unread = findings.iter().any(is_not_read);
         }
+        let found = snapshot
+            .as_mut()
+            .and_then(|it| it.state.containerd.as_mut());
+        if let Some((found, given)) = found.zip(self.containerd_version) {
+            found.set_version(given.option, given.version);
+        }
         // What a running kubelet reports has started, whatever the rules say. A fragment has been judged.
         if let Some(snapshot) = &snapshot
             && !matches!(
@@ -195,10 +241,13 @@ impl<'a> Side<'a> {
         {
             snapshot.state.check(NodeContext::default(), &mut findings);
         }
+        let has_kubelet = snapshot
+            .as_ref()
+            .is_none_or(|it| it.provenance != Provenance::RuntimeFiles);
         Ok(Reading {
             snapshot,
             report: HostReport::of(findings),
-            is_version_guessed,
+            is_version_guessed: is_version_guessed && has_kubelet,
         })
     }
 }
@@ -219,6 +268,7 @@ fn of_loose_files(
         Some(Form::Configz) => Provenance::Configz,
         _ if has_flags => Provenance::LooseFiles,
         Some(_) => Provenance::ConfigFile,
+        None if state.containerd.is_some() => Provenance::RuntimeFiles,
         None => return None,
     };
     let text = match files {

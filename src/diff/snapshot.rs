@@ -21,6 +21,8 @@ pub enum Provenance {
     ConfigFile,
     /// Files with a unit or flags among them, whose places on the node are not known.
     LooseFiles,
+    /// containerd's files alone.
+    RuntimeFiles,
     /// What a running kubelet reports.
     Configz,
     /// Some settings in another tool's document.

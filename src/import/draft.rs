@@ -8,6 +8,7 @@ use crate::base::source::Source;
 use crate::base::text::one_line;
 use crate::catalog::version::Version;
 use crate::compile::{Compilation, Compiler};
+use crate::component::containerd::Containerd;
 use crate::component::kubelet::config::Config;
 use crate::component::kubelet::intent::Intent;
 use crate::component::local::LocalInputs;
@@ -89,6 +90,35 @@ impl<'a> Draft<'a> {
         }
         self.set(path, value);
         Ok(())
+    }
+
+    /// Sets a key whose path may hold dots, if it takes the value. Says whether it does.
+    pub fn offer_at(&mut self, keys: Vec<String>, value: Json) -> bool {
+        let mut trial = self.of_containerd();
+        trial.settings.insert(keys.clone(), value.clone());
+        let mut findings = Vec::new();
+        Host::read(&trial.entry(), &[], &mut findings);
+        let is_taken = !findings.iter().any(Finding::is_error);
+        if is_taken {
+            self.settings.insert(keys, value);
+        }
+        is_taken
+    }
+
+    /// Keeps only the keys that reach containerd, so that no fault of the kubelet's is in the way.
+    fn of_containerd(&self) -> Self {
+        let mut part = self.blank();
+        let mut settings = self.settings.clone();
+        settings.retain(|keys, _| {
+            ["containerd", "cgroupDriver", "criEndpoint", "files"].contains(&keys[0].as_str())
+        });
+        part.settings.extend(settings);
+        part
+    }
+
+    /// Renders containerd's files, and reads them back.
+    pub fn containerd(&self) -> Option<Containerd> {
+        self.of_containerd().compile().compiled?.state.containerd
     }
 
     /// As [`Self::offer`], and lists a value that is refused as left out.

@@ -3,6 +3,7 @@
 //! Each part adds to a [`Draft`] and asks the compiler what the draft comes to, so that nothing here
 //! restates a key's default, its grammar or the built-in unit.
 
+mod containerd;
 mod draft;
 pub mod factor;
 mod identity;
@@ -71,6 +72,7 @@ pub fn import(host: &str, node: &Node, local: &LocalInputs) -> Imported {
     if let Some(config) = kubeadm_config {
         kubeadm::import_section(config, node, &mut draft);
     }
+    containerd::import(node, &mut draft);
     let faults = settle_findings(node, &wanted, &mut draft);
     draft.finish(faults)
 }

@@ -47,7 +47,7 @@ impl Places for Beside<'_> {
 
 impl Input<'_> {
     /// Gives each set of loose files with a config what belongs with it. Such a file is then no node by itself.
-    pub(super) fn gather_containerd_files(&mut self) {
+    pub fn gather_containerd_files(&mut self) {
         let names: Vec<Arc<str>> = self.nodes.keys().cloned().collect();
         for name in names {
             let Some(Holder::Files(files)) = self.nodes.get(&name).map(|node| &node.holder) else {

@@ -21,6 +21,7 @@ use self::live::LiveNode;
 use crate::base::limits;
 use crate::base::source::Source;
 use crate::catalog::version::Version;
+use crate::component::containerd::loose;
 use crate::component::kubelet::fragment::{self, Found, Fragment};
 use crate::component::kubelet::installed::classify;
 use crate::diagnostic::Finding;
@@ -180,12 +181,14 @@ impl<'a> Input<'a> {
             return Ok(input);
         }
         if path == Path::new(STDIN)
-            || file
-                .as_ref()
-                .is_ok_and(|source| classify::is_of_a_node(source))
+            || file.as_ref().is_ok_and(|source| {
+                classify::is_of_a_node(source) || loose::role_of(source).is_some()
+            })
         {
             let node = Node::of(Holder::Files(vec![file]));
-            return Ok(Self::single(workspace, base_name(path), node));
+            let mut input = Self::single(workspace, base_name(path), node);
+            input.gather_containerd_files();
+            return Ok(input);
         }
         match Self::of_profiles(workspace, path)? {
             Some(profiles) => Ok(profiles),

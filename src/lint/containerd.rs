@@ -1,7 +1,7 @@
 //! containerd's version for `lint`, and its files where no kubelet's come with them.
 
 use super::{Options, extent};
-use crate::base::source::{Source, Spanned};
+
 use crate::component::containerd::loose::LooseFiles;
 use crate::component::containerd::{Containerd, rules};
 use crate::component::kubelet::installed::Files;
@@ -13,8 +13,7 @@ use crate::tree::workspace::Disk;
 /// Lets `--containerd-version` beat what the files say.
 pub fn set_version(containerd: &mut Containerd, options: &Options) {
     if let Some(version) = options.containerd_version {
-        let argument = Source::new("--containerd-version", version.to_string());
-        containerd.version = Some(Spanned::new(version, &argument.whole()));
+        containerd.set_version("--containerd-version", version);
     }
 }
 

@@ -11,9 +11,18 @@ use crate::diagnostic::quoted;
 use crate::syntax::yaml::{self, Entry, Tree, Value};
 
 pub fn version(option: &str, version: &str) -> Tree {
+    of_option(option, "version", version)
+}
+
+/// Gives the layer for an option that sets containerd's version.
+pub fn containerd_version(option: &str, version: &str) -> Tree {
+    of_option(option, "containerd.version", version)
+}
+
+fn of_option(option: &str, path: &str, version: &str) -> Tree {
     let span = Source::new(option, version).whole();
     nest(
-        ["version"].into_iter(),
+        path.split('.'),
         Tree {
             value: Value::Scalar {
                 text: version.into(),

@@ -3,6 +3,7 @@
 mod adoption;
 mod cases;
 mod containerd;
+mod containerd_changes;
 mod diff;
 mod guides;
 mod import;

@@ -58,6 +58,12 @@ pub struct Containerd {
 }
 
 impl Containerd {
+    /// Lets the version that an option gives beat what the files say.
+    pub fn set_version(&mut self, option: &str, version: Version) {
+        let argument = Source::new(option, version.to_string());
+        self.version = Some(Spanned::new(version, &argument.whole()));
+    }
+
     /// Lists the paths of the files that hold a credential, each with the place of the first.
     pub fn secrets(&self) -> impl Iterator<Item = (&str, &Span)> {
         let configs = self
