@@ -11,6 +11,8 @@ pub enum Behaviour {
     RefusesNewerToml,
     /// Otherwise a key may only be all lower case, all upper case, or start in lower case.
     FoldsAnyCase,
+    /// Where the CRI's table lacks a table that is an embedded struct in Go, it may hold that table's keys itself.
+    LiftsEmbeddedTables,
     /// A map in a plugin's table, such as `runtimes`, takes the place of the default one.
     ReplacesDefaultMaps,
     /// A later file's table for a plugin takes the place of an earlier file's.

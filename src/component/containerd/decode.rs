@@ -4,12 +4,21 @@ use std::sync::Arc;
 
 use super::ignored::{Cause, Unknown};
 use super::layer::{Layer, Written};
-use super::load::{Loader, WRONG_TYPE};
-use crate::catalog::containerd::Catalog;
-use crate::catalog::containerd::names::PLUGINS;
+use super::load::Loader;
+use super::refusals::WRONG_TYPE;
+use crate::catalog::containerd::names::{CRI, PLUGINS};
 use crate::catalog::containerd::schema::{Schema, Type};
+use crate::catalog::containerd::{Behaviour, Catalog};
 use crate::diagnostic::quoted;
-use crate::syntax::toml::{self, Path};
+use crate::syntax::toml::{self, Document, Path};
+
+/// The tables of the CRI that are embedded structs in pkg/cri/config/config.go of 1.x.
+const EMBEDDED_TABLES: [&str; 4] = [
+    "containerd",
+    "cni",
+    "x509_key_pair_streaming",
+    "image_decryption",
+];
 
 enum Lookup<'a> {
     /// With the path as containerd spells it.
@@ -56,6 +65,23 @@ impl Loader<'_> {
         decoded
     }
 
+    /// Moves keys into the embedded table that they are read for (`valueFromTree` in go-toml 1's marshal.go).
+    pub(super) fn sink_lifted_keys(&mut self, cri: &Path, layer: &mut Layer) {
+        for name in EMBEDDED_TABLES {
+            let table = cri.join(&[name]);
+            let schema = self.catalog.schema.find(&Path::of(&[PLUGINS, CRI, name]));
+            if layer.span_of(&table).is_some() {
+                continue;
+            }
+            for path in layer.children(cri) {
+                let mut fields = schema.into_iter().flat_map(Schema::names);
+                if fields.any(|field| self.catalog.takes_for(path.name(), field)) {
+                    layer.shift(&path, &table.join(&[path.name()]), &mut self.ignored);
+                }
+            }
+        }
+    }
+
     pub(super) fn decode(&mut self, path: Path, mut written: Written, into: &mut Layer) {
         match look_up(self.catalog, &path) {
             Lookup::Found(path, schema) => match schema.of.convert(&written.value) {
@@ -63,6 +89,7 @@ impl Loader<'_> {
                     written.value = value;
                     into.set(path, written, &mut self.ignored);
                 }
+                None if self.is_shadowed(&written, path.name()) => {}
                 None => self.refuse_type(&written, schema.of),
             },
             Lookup::UnknownAfter(known) => {
@@ -70,6 +97,18 @@ impl Loader<'_> {
             }
             Lookup::InsideValue => {}
         }
+    }
+
+    /// Says whether the key also stands under its own spelling, after which go-toml 1 tries no other.
+    fn is_shadowed(&self, written: &Written, name: &str) -> bool {
+        let exact = written.path.parent().join(&[name]);
+        let has_it = |document: &Document| {
+            Arc::ptr_eq(&document.source, &written.span.source)
+                && document.entries.contains_key(&exact)
+        };
+        exact != written.path
+            && !self.has(Behaviour::FoldsAnyCase)
+            && self.files.documents().any(has_it)
     }
 
     pub(super) fn refuse_type(&mut self, written: &Written, wanted: Type) {

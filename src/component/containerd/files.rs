@@ -8,7 +8,7 @@ use globset::{GlobBuilder, GlobMatcher};
 use indexmap::IndexMap;
 
 use super::config::{Config, Setting};
-use super::{load, secrets};
+use super::{load, refusals, secrets};
 use crate::base::limits;
 use crate::base::source::{Source, Span};
 use crate::catalog::containerd::{Catalog, Release, Version};
@@ -20,6 +20,8 @@ use crate::tree::workspace::normalize;
 const REMEMBERED: usize = 16;
 
 static RECENT: Mutex<VecDeque<Arc<ConfigFiles>>> = Mutex::new(VecDeque::new());
+
+pub(super) type Findings = Arc<[Finding]>;
 
 /// Where imports are looked for.
 pub trait Places {
@@ -66,7 +68,7 @@ pub struct ConfigFiles {
     pub flags: Vec<(Path, Setting)>,
     configs: Mutex<HashMap<Release, Arc<Config>>>,
     /// What the rules that need nothing else have found.
-    findings: Mutex<HashMap<(Release, Scope), Arc<[Finding]>>>,
+    findings: Mutex<HashMap<(Release, Scope), Findings>>,
 }
 
 /// How much of a set of files is judged.
@@ -133,7 +135,7 @@ impl ConfigFile {
         let source = places.read(path);
         let document = match &source {
             Some(source) => secrets::read(source),
-            None => Err(Box::new(load::not_text(path))),
+            None => Err(Box::new(refusals::not_text(path))),
         };
         let mut imports = Vec::new();
         if let Some(entry) = document
@@ -252,7 +254,7 @@ impl ConfigFiles {
         release: Release,
         scope: Scope,
         judge: impl FnOnce() -> Vec<Finding>,
-    ) -> Arc<[Finding]> {
+    ) -> Findings {
         let mut findings = lock(&self.findings);
         Arc::clone(
             findings

@@ -7,26 +7,14 @@ use super::config::Config;
 use super::files::{ConfigFile, ConfigFiles};
 use super::ignored::{Cause, Ignored, Unknown};
 use super::layer::{Layer, Written};
-use crate::base::source::{Encoding, Spanned};
+use super::refusals::dialect_faults;
+use crate::base::source::Spanned;
 use crate::catalog::containerd::moves::NAMING_VERSION;
-use crate::catalog::containerd::names::PLUGINS;
+use crate::catalog::containerd::names::{CRI, PLUGINS};
 use crate::catalog::containerd::schema::Type;
 use crate::catalog::containerd::{Behaviour, Catalog, long_name};
-use crate::component::kubelet::installed::NOT_READ;
-use crate::diagnostic::{Finding, quoted, rules};
-use crate::syntax::toml::{self, Document, NewSyntax, Path, TOML_SYNTAX, Value};
-
-rules! {
-    WRONG_TYPE = "containerd-wrong-type", Error,
-        "containerd exits on a value that is not of its setting's type.",
-        "write the value as that type; numbers and booleans take no quotes", [Loss];
-    CONFIG_VERSION = "containerd-config-version", Error,
-        "containerd exits on a config `version` above its own, and 2.3.0 to 2.3.4 on an import whose version is above the main file's.",
-        "write every file in one config version that this containerd reads";
-    PLUGIN_NAME = "containerd-plugin-name", Error,
-        "From config version 2 a plugin goes by its whole name, in quotes, and containerd exits on a short one.",
-        "write the name as in `[plugins.\"io.containerd.grpc.v1.cri\"]`";
-}
+use crate::diagnostic::Finding;
+use crate::syntax::toml::{self, Path, Value};
 
 pub const DISABLED_PLUGINS: &str = "disabled_plugins";
 pub const REQUIRED_PLUGINS: &str = "required_plugins";
@@ -36,13 +24,13 @@ pub(super) struct Loader<'a> {
     pub catalog: &'static Catalog,
     pub ignored: Vec<Ignored>,
     pub refusals: Vec<Finding>,
-    files: &'a ConfigFiles,
-    merged: Layer,
+    pub files: &'a ConfigFiles,
+    pub merged: Layer,
     /// The first and the last `version` that a file states.
-    first_version: Option<Spanned<i64>>,
-    last_version: Option<Spanned<i64>>,
+    pub first_version: Option<Spanned<i64>>,
+    pub last_version: Option<Spanned<i64>>,
     /// The items of `disabled_plugins` and `required_plugins`, by their lists.
-    listed: Vec<(&'static str, Spanned<String>)>,
+    pub listed: Vec<(&'static str, Spanned<String>)>,
 }
 
 pub(super) fn load(files: &ConfigFiles, catalog: &'static Catalog) -> Config {
@@ -59,6 +47,7 @@ pub(super) fn load(files: &ConfigFiles, catalog: &'static Catalog) -> Config {
     let loaded = loader.load_files();
     loader.refuse_newer_version();
     loader.refuse_short_names();
+    loader.refuse_untyped_proxies();
     if loader.has(Behaviour::MigratesAfterMerging) && loader.version() < catalog.config_version() {
         let mut merged = std::mem::take(&mut loader.merged);
         loader.migrate_plugins(&mut merged);
@@ -67,55 +56,13 @@ pub(super) fn load(files: &ConfigFiles, catalog: &'static Catalog) -> Config {
     loader.finish(loaded)
 }
 
-pub(super) fn not_text(path: &str) -> Finding {
-    let message = format!(
-        "{} cannot be read as text, so it is not judged",
-        quoted(path)
-    );
-    let help = "save the file as UTF-8, and run as a user who may read it";
-    NOT_READ.finding(message).with_help(help)
-}
-
-/// Reports what this release's parser refuses in a file that is otherwise TOML.
-pub(super) fn dialect_faults(document: &Document, catalog: &Catalog) -> Vec<Finding> {
-    let start = document.source.span(0..0);
-    let mut faults = Vec::new();
-    let encoding = match document.source.encoding {
-        Encoding::Utf16 => Some("the file is UTF-16"),
-        Encoding::Utf8WithMark if !catalog.has(Behaviour::SkipsByteOrderMark) => {
-            Some("the file starts with a byte order mark")
-        }
-        _ => None,
-    };
-    if let Some(cause) = encoding {
-        let finding = TOML_SYNTAX.at(&start, format!("{cause}, which containerd cannot read"));
-        faults.push(finding.with_help("save the file as UTF-8 without a byte order mark"));
-    }
-    for novelty in &document.novelties {
-        let what = match novelty.syntax {
-            NewSyntax::TrailingComma => "a comma before the closing brace",
-            NewSyntax::Escape => "the escapes `\\x` and `\\e`",
-            NewSyntax::LineBreak => continue,
-        };
-        if catalog.has(Behaviour::RefusesNewerToml) {
-            let message = format!("containerd's TOML does not allow {what}");
-            faults.push(
-                TOML_SYNTAX
-                    .at(&novelty.span, message)
-                    .with_help("remove it"),
-            );
-        }
-    }
-    faults
-}
-
 impl Loader<'_> {
     pub fn has(&self, behaviour: Behaviour) -> bool {
         self.catalog.has(behaviour)
     }
 
     /// Gives the config version of what has been merged so far.
-    fn version(&self) -> i64 {
+    pub fn version(&self) -> i64 {
         match &self.last_version {
             Some(stated) => stated.value,
             None if self.has(Behaviour::FindsPluginsByShortName) => 1,
@@ -169,6 +116,8 @@ impl Loader<'_> {
             self.migrate_file(&mut layer, number);
         } else if self.has(Behaviour::MigratesAfterMerging) && matches!(number, 0 | 1) {
             // Such a file takes on the version of those before it, without being migrated to it.
+            // It panics if that is beyond its own, whatever a later file states.
+            self.refuse_newer_version();
             self.lengthen_names(&mut layer);
             stated = None;
         }
@@ -237,68 +186,6 @@ impl Loader<'_> {
         listed.map(|(_, item)| item)
     }
 
-    fn refuse_newer_import(&mut self, stated: &Spanned<i64>) {
-        let first = self.first_version.get_or_insert_with(|| stated.clone());
-        if stated.value > first.value && self.catalog.has(Behaviour::RefusesNewerImport) {
-            let message = format!(
-                "the import has version = {}, above the main file's {}, so containerd exits",
-                stated.value, first.value
-            );
-            let finding = CONFIG_VERSION.at(&stated.span, message);
-            self.refusals
-                .push(finding.also(Some(&first.span), "the main file's"));
-        }
-    }
-
-    fn refuse_newer_version(&mut self) {
-        let highest = self.catalog.config_version();
-        if let Some(stated) = &self.last_version
-            && stated.value > highest
-            && self.has(Behaviour::RefusesNewerVersion)
-        {
-            let number = stated.value;
-            let message = format!(
-                "version = {number} is above {highest}, the highest that containerd reads, so it exits"
-            );
-            self.refusals.push(CONFIG_VERSION.at(&stated.span, message));
-        }
-    }
-
-    /// Mirrors `ValidateV2` of 1.x and `ValidateVersion` of 2.x.
-    fn refuse_short_names(&mut self) {
-        let wants_four_parts = self.has(Behaviour::WantsFourPartNames);
-        if wants_four_parts && self.version() < 2 {
-            return;
-        }
-        let mut names = self.listed.clone();
-        if wants_four_parts {
-            for table in self.merged.children(&Path::of(&[PLUGINS])) {
-                let span = self.merged.span_of(&table);
-                names.extend(
-                    span.map(|span| (PLUGINS, Spanned::new(table.name().to_owned(), &span))),
-                );
-            }
-        }
-        for (list, Spanned { value: name, span }) in names {
-            let is_short = name.split('.').count() < if wants_four_parts { 4 } else { 2 };
-            let lacks_prefix =
-                self.has(Behaviour::WantsNamePrefix) && !name.starts_with("io.containerd.");
-            if is_short || lacks_prefix {
-                let message = format!(
-                    "{} in {list} is not a plugin's whole name, as config version 2 needs, so containerd exits",
-                    quoted(&name)
-                );
-                let whole = self
-                    .catalog
-                    .plugins()
-                    .find(|whole| whole.ends_with(&format!(".{name}")));
-                let help = whole.map(|whole| format!("write \"{whole}\", with the quotes"));
-                self.refusals
-                    .push(PLUGIN_NAME.at(&span, message).with_help(help));
-            }
-        }
-    }
-
     fn goes_by_short_names(&self) -> bool {
         self.has(Behaviour::FindsPluginsByShortName) && self.version() == 1
     }
@@ -329,7 +216,16 @@ impl Loader<'_> {
         let disabled_names: HashSet<&str> =
             disabled.iter().map(|item| item.value.as_str()).collect();
         let mut written = Layer::default();
-        for (path, entry) in std::mem::take(&mut self.merged).entries {
+        let mut merged = std::mem::take(&mut self.merged);
+        if self.has(Behaviour::LiftsEmbeddedTables) {
+            let cri = if self.goes_by_short_names() {
+                "cri"
+            } else {
+                CRI
+            };
+            self.sink_lifted_keys(&Path::of(&[PLUGINS, cri]), &mut merged);
+        }
+        for (path, entry) in merged.entries {
             if path.key(0) != PLUGINS || path.len() == 1 {
                 self.keep_top_level(path, entry, &mut written);
                 continue;

@@ -37,17 +37,18 @@ pub fn role_of(source: &Arc<Source>) -> Option<Role> {
     let name = base_name(&source.name);
     let lines = source.text.lines().map(str::trim);
     let lines = lines.filter(|line| !line.is_empty() && !line.starts_with('#'));
-    let runs_containerd = |line: &str| {
-        let command = line
-            .strip_prefix("ExecStart=")
-            .and_then(|rest| rest.split_whitespace().next());
-        command.is_some_and(|program| base_name(program) == "containerd")
+    let runs = |wanted: &str| {
+        let commands = lines
+            .clone()
+            .filter_map(|line| line.strip_prefix("ExecStart="));
+        let mut programs = commands.filter_map(|command| command.split_whitespace().next());
+        programs.any(|program| base_name(program) == wanted)
     };
-    if name == SERVICE {
+    if name == SERVICE && !runs("kubelet") {
         return Some(Role::Unit);
     }
     if source.name.contains("containerd.service.d/")
-        || (name.ends_with(".conf") && lines.clone().any(runs_containerd))
+        || (name.ends_with(".conf") && runs("containerd"))
     {
         return Some(Role::UnitDropIn);
     }

@@ -15,6 +15,7 @@ pub mod loose;
 pub mod meaning;
 mod migrate;
 pub mod price;
+mod refusals;
 pub mod render;
 pub mod rooted;
 pub mod rules;

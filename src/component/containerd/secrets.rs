@@ -61,7 +61,10 @@ fn concealed_values(document: &Document) -> Vec<Range<usize>> {
         let mut tables = path.iter().rev().skip(1);
         tables.any(|key| matches!(&**key, "auth" | "auths")) && path.name() != "username"
     };
-    let is_named_so = |path: &Path| secret::is_secret_name(path.name());
+    let is_named_so = |path: &Path| {
+        let name = path.name().to_ascii_lowercase();
+        secret::is_secret_name(&name) || name.contains("auth") || name.contains("pass")
+    };
     let values = (document.entries.iter()).filter(|(_, entry)| !entry.value.is_table());
     values
         .filter(|(path, entry)| {

@@ -34,7 +34,6 @@ pub struct Unit {
     /// The unit, its drop-ins and its environment files, by their paths.
     pub files: IndexMap<String, Arc<Source>>,
     pub directives: Vec<Directive>,
-    pub environment: Environment,
     pub environment_paths: Vec<String>,
     /// The paths of the files whose variables hold a credential, each with the first such line.
     pub secrets: Vec<(String, Span)>,
@@ -90,7 +89,6 @@ impl Unit {
             is_whole,
             files,
             directives,
-            environment,
             environment_paths,
             faults,
         }

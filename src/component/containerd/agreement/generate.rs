@@ -129,6 +129,9 @@ fn file(rng: &mut Rng, usual: Option<u32>, imports: &[String]) -> String {
         let pool = if chance(rng, 40) { of_cri } else { &rows[..] };
         let cells: Vec<&str> = pick(rng, pool).split('|').map(str::trim).collect();
         let table = tables.entry(header(rng, cells[0], layout)).or_default();
+        if cells[0] == "proxy_plugins.stargz" && chance(rng, 90) {
+            table.insert("type".into(), "\"snapshot\"".into());
+        }
         if !cells[1].is_empty() {
             let values: Vec<&str> = cells[2].split("; ").collect();
             let value = if rng.u32(..250) == 0 {

@@ -15,6 +15,7 @@ use sha2::{Digest, Sha256};
 use self::generate::{FOLDER, MAIN};
 use self::real::Real;
 use super::rooted;
+use crate::base::duration;
 use crate::catalog::containerd::{Catalog, Version, names};
 use crate::syntax::toml::{self, Path, Value};
 use crate::tree::bundle::Bundle;
@@ -37,7 +38,11 @@ fn shown(values: Values) -> BTreeSet<String> {
     // The first two say how the files were read, and the others depend on the machine.
     let not_compared = ["imports", "version", "platforms", "unpack_config"];
     let mut lines = BTreeSet::new();
-    for (path, value) in values {
+    for (path, mut value) in values {
+        // Go writes a minute as `1m0s`.
+        if let Some(Ok(nanoseconds)) = value.as_str().map(duration::parse) {
+            value = duration::format(nanoseconds).into();
+        }
         // A runtime or a mirror is there even if all its values are empty.
         if let Some(index) = path
             .iter()
@@ -78,6 +83,14 @@ fn our_answer(files: &BTreeMap<&str, String>, version: Version) -> Answer {
         };
         values.insert(path, value);
     }
+    // Loading a proxy plugin adds its address to its exports, which shows where those are written.
+    let exports = Path::of(&["proxy_plugins", "stargz", "exports"]);
+    if config.span(&exports).is_some() {
+        let address = values[&exports.parent().join(&["address"])].clone();
+        values.insert(exports.join(&["address"]), address);
+    }
+    // Debian builds 1.6 without tracing, and no generated config sets any.
+    values.retain(|path, _| path.key(1) != "io.containerd.internal.v1.tracing");
     Some(shown(values))
 }
 

@@ -5,7 +5,7 @@ use crate::base::{duration, suggest};
 use crate::catalog::containerd::schema::Type;
 use crate::catalog::containerd::{Behaviour, Catalog};
 use crate::component::containerd::hosts::{Endpoint, HostsFile, MIRRORS};
-use crate::component::containerd::load::dialect_faults;
+use crate::component::containerd::refusals::dialect_faults;
 use crate::diagnostic::{Finding, quoted, rules};
 use crate::syntax::go::url::Url;
 use crate::syntax::toml::{self, Document, Entry, Path, Value};

@@ -13,13 +13,11 @@ mod startup;
 mod unknown;
 mod versions;
 
-use std::sync::Arc;
-
 use time::Date;
 
 use super::config::Config;
-use super::files::{ConfigFiles, Scope};
-use super::{Containerd, load};
+use super::files::{ConfigFiles, Findings, Scope};
+use super::{Containerd, refusals};
 use crate::catalog::containerd::{Catalog, Release};
 use crate::component::kubelet::config::Config as KubeletConfig;
 use crate::diagnostic::{Finding, Rule, Severity};
@@ -27,7 +25,7 @@ use crate::syntax::toml;
 
 pub static RULES: [&[&Rule]; 14] = [
     toml::RULES,
-    load::RULES,
+    refusals::RULES,
     imports::RULES,
     unknown::RULES,
     losses::RULES,
@@ -105,7 +103,7 @@ fn under(
 }
 
 /// Applies the rules that need only the config's files. Hosts that share those share the result.
-fn alone(files: &ConfigFiles, release: Release, scope: Scope) -> Arc<[Finding]> {
+fn alone(files: &ConfigFiles, release: Release, scope: Scope) -> Findings {
     files.judged(release, scope, || {
         let config = files.config(release.into());
         let mut findings = config.refusals.clone();

@@ -32,17 +32,17 @@ const PROGRAM: &str = "containerd";
 #[derive(PartialEq, Eq, Hash)]
 enum Fault {
     Setting(String),
-    Line(Span),
+    Line(String),
     /// A rule, and the start of a file.
-    File(&'static str, Option<Span>),
+    File(&'static str, Option<String>),
 }
 
 impl Fault {
     fn of(finding: &Finding) -> Self {
         match (&finding.subject.setting, &finding.span) {
             (Some(setting), _) => Self::Setting(setting.clone()),
-            (None, Some(span)) if !span.range().is_empty() => Self::Line(span.clone()),
-            (None, start) => Self::File(finding.rule.name, start.clone()),
+            (None, Some(span)) if !span.range().is_empty() => Self::Line(span.to_string()),
+            (None, start) => Self::File(finding.rule.name, start.as_ref().map(Span::to_string)),
         }
     }
 }
@@ -62,7 +62,12 @@ pub(super) fn judge(
         return findings;
     }
     // A minor stands for its newest patch, but the node may well have an older one.
-    let identity = |finding: &Finding| (finding.span.clone(), finding.message.clone());
+    let identity = |finding: &Finding| {
+        (
+            finding.span.as_ref().map(Span::to_string),
+            finding.message.clone(),
+        )
+    };
     let mut known: HashSet<_> = findings.iter().map(identity).collect();
     let releases = containerd::distinct_releases().iter().rev();
     for &older in releases.filter(|release| (version.first()..newest).contains(release)) {
