@@ -138,7 +138,7 @@ impl ListedHost {
             labels: labels.collect(),
             package: host.package.name.to_string(),
             groups,
-            ssh: entry.settings(layers).text_at("ssh").map(str::to_owned),
+            ssh: host.ssh.value().map(ToString::to_string),
         })
     }
 }

@@ -118,6 +118,7 @@ fn a_table_that_could_mean_two_things_is_refused_with_the_cause() {
     for (text, cause) in [
         ("name,nodeIP\na,192.0.2.1", "no header with a column `host`"),
         ("", "no header"),
+        ("host;nodeIP\na,192.0.2.1", "another character"),
         ("host,nodeIP\n", "has no hosts"),
         ("a,192.0.2.1\nhost,nodeIP\nb,192.0.2.2", "above the header"),
         ("host,nodeIP,NodeIp\na,,", "two columns set `nodeIP`"),
@@ -133,7 +134,7 @@ fn a_table_that_could_mean_two_things_is_refused_with_the_cause() {
     }
     for (inventory, cause) in [
         ("", "names no file"),
-        ("{groups: {}}", "names no file"),
+        ("{groups: {}}", "needs the key `ansible`"),
         ("{ansibel: a.json}", "did you mean `ansible`"),
         (
             "lost.csv",
@@ -199,16 +200,11 @@ fn no_finding_shows_a_secret_cell() {
         "a,bad,hunter2,hunter2",
         "a,192.0.2.1,hunter2,hunter2,extra",
         "a,hunter2",
+        "a;192.0.2.1;hunter2;hunter2",
         "a,,\"hunter2,hunter2",
     ] {
         let sandbox = table(format!("host,nodeIP,vars.db_password,x-login\n{row}\n"));
-        let run = sandbox.run("check").exits(1);
-        // A value that has slipped under another key is named by that key's finding, but the row is not shown.
-        if row == "a,hunter2" {
-            run.omits("a,hunter2");
-        } else {
-            run.omits("hunter2");
-        }
+        sandbox.run("check").exits(1).omits("hunter2");
     }
     let sandbox = table("host,vars.db_password\na,hunter2\n");
     sandbox.run("explain a").ok().omits("hunter2");

@@ -34,7 +34,11 @@ pub fn read(source: &Arc<Source>, faults: &mut Faults) -> Fallible<Vec<Listed>> 
         table::read(source, start, delimiter, |row| reading.take(&row))
     });
     // In text that is no sound table, nothing says which values are secret.
-    if let Err(Stop::Unreadable(_)) = outcome {
+    let may_have_secrets = reading
+        .header
+        .as_ref()
+        .is_none_or(|header| header.has_secrets);
+    if may_have_secrets && matches!(outcome, Err(Stop::Unreadable(_))) {
         reading.secrets.push(0..source.text.len());
     }
     source.conceal(reading.secrets);
@@ -203,6 +207,14 @@ impl Header {
                 finding.with_help("name the host, or remove the row"),
             ));
         };
+        if text.contains(DELIMITERS) {
+            let message = format!(
+                "line {} parts its cells with another character than the header does",
+                span.line()
+            );
+            let help = "use one delimiter throughout, and no quotes around a whole row";
+            return Err(Box::new(BAD_INVENTORY.at(span, message).with_help(help)));
+        }
         Listed::of_row(text, span, &columns::layer(values, span))
     }
 
@@ -239,15 +251,24 @@ impl Reading<'_> {
             return Ok(());
         }
         let is_short = row.width < header.roles.len();
-        if is_short {
+        let mut listed = header.read(row, &mut self.secrets);
+        if is_short && listed.is_ok() {
             let (line, cells) = (row.span.line(), counted(row.width, "cell"));
             let message = format!(
                 "line {line} has {cells}, but the header has {}",
                 header.roles.len()
             );
-            self.faults.findings.push(SHORT_ROW.at(&row.span, message));
+            if header.columns.has_secrets() {
+                // A secret that has slipped under another key would be shown, or shipped.
+                listed = Err(Box::new(
+                    BAD_INVENTORY
+                        .at(&row.span, message)
+                        .with_help(SHORT_ROW.fix),
+                ));
+            } else {
+                self.faults.findings.push(SHORT_ROW.at(&row.span, message));
+            }
         }
-        let listed = header.read(row, &mut self.secrets);
         if header.has_secrets && (is_short || listed.is_err()) {
             self.secrets.push(row.span.range());
         }
