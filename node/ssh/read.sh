@@ -29,14 +29,15 @@ node_status() { ./usr/sbin/kubelet-node status --json 2>/dev/null || [ $? != 2 ]
 describe_machine() {
   printf 'name %s\nhardware %s\n' "$(uname -n)" "$(uname -m)"
   if read -r boot <./proc/sys/kernel/random/boot_id; then printf 'boot %s\n' "$boot"; fi
+  own=$(sed -n "s/^PACKAGE='\(.*\)'$/\1/p" ./usr/share/kubelet-node/facts)
   if command -v dpkg >/dev/null && [ -s ./var/lib/dpkg/status ]; then
     echo 'format deb'
     # shellcheck disable=SC2016
-    dpkg-query --admindir=./var/lib/dpkg -W -f 'package deb ${Package} ${Version} ${db:Status-Status}\n' 'kube*' cri-tools
+    dpkg-query --admindir=./var/lib/dpkg -W -f 'package deb ${Package} ${Version} ${db:Status-Status}\n' 'kube*' cri-tools $own
   fi
-  if command -v rpm >/dev/null && { [ -d ./var/lib/rpm ] || [ -d ./usr/lib/sysimage/rpm ]; }; then
+  if command -v rpm >/dev/null && [ -d ".$(rpm --eval '%{_dbpath}')" ]; then
     echo 'format rpm'
-    rpm --root "$root/" -qa --qf 'package rpm %{NAME} %{VERSION} installed\n' 'kube*' cri-tools
+    rpm --root "$root/" -qa --qf 'package rpm %{NAME} %{VERSION} installed\n' 'kube*' cri-tools $own
   fi
   if command -v tar >/dev/null; then echo 'format tar'; fi
   for kubeadm in ./usr/local/bin/kubeadm ./usr/bin/kubeadm ./opt/bin/kubeadm; do
@@ -90,13 +91,6 @@ blank_keys() {
     }'
 }
 
-# matching PATTERN FILE...: fails unless every file could be searched.
-matching() {
-  pattern=$1
-  shift
-  [ $# = 0 ] || grep -l -a -E -e "$pattern" "$@" || [ $? = 1 ]
-}
-
 largest=$1 wanted='' withheld='' folders=''
 shift
 for question; do
@@ -112,11 +106,13 @@ for question; do
 done
 
 [ -z "$folders" ] || find $folders ! -type d -print0
-# Whoever lists a folder of drop-ins asks for them next.
+# Whoever lists a folder asks for its drop-ins next, so sending them now saves a round trip.
 for folder in $folders; do
-  case $folder in *.d/) ;; *) continue ;; esac
   set +f
-  set -- "$folder"*.conf "$folder"*.toml "$folder"*/hosts.toml
+  case $folder in
+    *.d/) set -- "$folder"*.conf "$folder"*.toml "$folder"*/hosts.toml ;;
+    *) set -- "$folder"*.d/*.conf ;;
+  esac
   set -f
   for path; do
     case $path in *"$nl"*) continue ;; esac
@@ -136,10 +132,11 @@ for line in $stats; do
 done
 
 # A binary file may be a key. In UTF-16, which starts with a mark, grep would not see one.
-binary_pattern=$(printf '[\001-\010]')
-key_pattern=$(printf 'PRIVATE KEY|key-data|UFJJVkFURSBLRV|BSSVZBVEUgS0VZ|QUklWQVRFIEtFW|^\377\376|^\376\377')
-suspects=$(matching "$binary_pattern|$key_pattern" $small) || exit 1
-binary=$(matching "$binary_pattern" $suspects) || exit 1
+pattern=$(printf '[\001-\010]|^\377\376|^\376\377|PRIVATE KEY|key-data|UFJJVkFURSBLRV|BSSVZBVEUgS0VZ|QUklWQVRFIEtFW')
+suspects='' binary=''
+# grep exits 1 if nothing matches, and 2 if a file could not be searched.
+[ -z "$small" ] || suspects=$(grep -l -a -E -e "$pattern" $small) || [ $? = 1 ] || exit 1
+[ -z "$suspects" ] || binary=$(grep -l -a -E -e "${pattern%%|*}" $suspects) || [ $? = 1 ] || exit 1
 plain='' with_keys=''
 for path in $small; do
   if ! listed "$path" "$suspects$nl"; then

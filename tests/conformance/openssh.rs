@@ -68,7 +68,7 @@ impl Served {
     fn build(&self, revision: u32, max_pods: u32) {
         let base = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/activation/base.yaml");
         let profile = format!(
-            "extends: {base}\npackage: {{revision: {revision}, activate: restart, depends: []}}\n\
+            "extends: {base}\npackage: {{revision: {revision}, name: own-name, activate: restart, depends: []}}\n\
              kubelet: {{maxPods: {max_pods}}}\nhosts: {{node1: }}\n"
         );
         self.0.write("profiles/fleet.yaml", &profile);
@@ -81,9 +81,7 @@ fn rolls_out(node: &Served, installed_version: &str) {
         node.build(revision, 40 + revision);
         node.run("nodepack rollout --yes; nodepack status; nodepack diff profiles ssh:node1");
     }
-    let installed = node.run(&format!(
-        "ssh node1 '{installed_version} kubelet-node-node1'"
-    ));
+    let installed = node.run(&format!("ssh node1 '{installed_version} own-name'"));
     assert!(installed.contains("1.34.3-2"), "{installed}");
 
     // The package would activate itself, and so be the last known good one before any probe.

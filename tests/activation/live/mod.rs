@@ -234,7 +234,7 @@ fn status_shows_drift_in_meaning_and_a_row_for_a_host_that_does_not_answer() {
     assert_eq!(hosts[1]["drift"][0]["key"], "podPidsLimit");
     assert_eq!(hosts[2]["node"]["status"], "unhealthy");
     assert_eq!(hosts[3]["reachable"], false);
-    assert!(site.sandbox.read("ssh-calls").matches("node1").count() <= 2);
+    assert_eq!(site.sandbox.read("ssh-calls").matches("node1").count(), 1);
     site.run("status")
         .exits(1)
         .says("unreachable")
