@@ -22,7 +22,7 @@ chmod +x root/usr/bin/*
 
 cp "$(command -v sshd)" root/usr/sbin/sshd
 printf '%s\n' 'root:*:0:0::/root:/bin/bash' 'sshd:*:100:65534::/run/sshd:/bin/false' >root/etc/passwd
-echo 'echo Welcome' >root/root/.bashrc
+echo 'echo Welcome' >root/etc/ssh/sshrc
 ssh-keygen -q -t ed25519 -N '' -f root/etc/ssh/host_key
 ssh-keygen -q -t ed25519 -N '' -f key
 cp key.pub root/etc/ssh/authorized_keys

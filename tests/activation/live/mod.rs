@@ -73,6 +73,20 @@ fn undoing_leaves_the_hosts_that_the_last_rollout_did_not_change() {
 }
 
 #[test]
+fn automatic_revisions_reach_only_the_selected_hosts_that_changed() {
+    let site = Site::running(3, FIRST);
+    let profile = "extends: ../settings.yaml\npackage: {revision: auto, formats: [tar]}\nhosts:\n  node1:\n  \
+                   node2: {kubelet: {maxPods: 42}}\n  node3: {kubelet: {maxPods: 42}, vars: {ring: late}}\n";
+    site.sandbox.write("profiles/fleet.yaml", profile);
+    site.sandbox.run("build").ok();
+    site.run("rollout --yes --select vars.ring=late").ok();
+    assert_eq!(site.max_pods(), ["41", "41", "42"]);
+    let rest = site.run("rollout --yes").ok();
+    rest.says("node2: confirmed 1.34.3-2").says("2 unchanged");
+    site.run("status").ok();
+}
+
+#[test]
 fn a_drain_is_bounded_and_only_its_own_cordon_is_lifted() {
     let site = Site::running(2, FIRST);
     site.machines[0].run("sim_put /sim/cordoned ''");
