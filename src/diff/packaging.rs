@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::files::FilePair;
-use super::snapshot::Snapshot;
+use super::snapshot::{Provenance, Snapshot};
 use super::{Area, Change};
 use crate::binaries::at_hand::LocalBinaries;
 use crate::binaries::{BinarySpec, Location};
@@ -207,6 +207,8 @@ pub fn compare(old: &Snapshot, new: &Snapshot, files: &[FilePair], changes: &mut
             so apt and dnf will not upgrade; raise package.revision"
         }
         Revision::Fixed(_) => return,
+        // A package has the number that `auto` gave it.
+        Revision::Auto if new.provenance != Provenance::Profile => return,
         Revision::Auto => {
             "package.revision is no longer `auto`, and apt and dnf will not upgrade unless it is \
             above the published one; `build --previous` checks that"

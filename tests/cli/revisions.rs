@@ -209,3 +209,12 @@ fn revisions_go_on_from_a_manifest_of_the_first_release() {
     let run = sandbox.run("build --previous released.json --revision 3");
     run.exits(1).says("by an earlier nodepack");
 }
+
+#[test]
+fn automatic_revisions_equal_their_own_packages_without_a_warning() {
+    let sandbox = fleet("auto", "a: ");
+    build(&sandbox, "out", "");
+    for sides in ["profiles out", "out profiles"] {
+        sandbox.run(&format!("diff {sides} --strict")).ok();
+    }
+}
