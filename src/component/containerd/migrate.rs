@@ -41,8 +41,12 @@ impl Loader<'_> {
     /// Mirrors `migrateConfig` in plugins/cri/images/plugin.go and plugins/cri/runtime/plugin.go.
     pub(super) fn migrate_plugins(&mut self, layer: &mut Layer) {
         let old_registry = layer.span_of(&Path::of(&[PLUGINS, CRI, "registry"]));
+        let old_runtimes = layer.span_of(&Path::of(&[PLUGINS, CRI, "containerd"]));
         for step in self.steps_to(3) {
-            self.take_step(step, layer);
+            // The new table's runtimes are gone through only after the old table has been moved there.
+            if old_runtimes.is_some() || !step.from.starts_with(&names::runtimes()) {
+                self.take_step(step, layer);
+            }
         }
         self.migrate_scheduling(layer);
 
