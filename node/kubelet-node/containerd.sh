@@ -105,7 +105,7 @@ check_containerd_version() {
 
 check_containerd_config() {
   if [ -n "$config_fault" ]; then
-    problem="containerd would serve no CRI on $runtime_config with its imports: $config_fault. Mend or remove that file."
+    problem="containerd would serve no CRI on $runtime_config with its imports: $config_fault. Mend the file at fault."
     if listed "$runtime_config" "$FILES" || listed runtime-restart "$planned"; then
       printf '%s\n' "$problem"
     else

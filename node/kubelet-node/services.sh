@@ -69,6 +69,9 @@ end_unfinished_phase() {
 # Some of the system has started on the files that were there before.
 catch_up() {
   systemctl daemon-reload
+  # Whatever was applied before the boot, the kernel now has only what those files gave it.
+  case $FILE_TABLE in *load-modules*) owe load-modules ;; esac
+  owe apply-sysctls
   prepare_kernel
   for action in $owed; do
     case $action in restart:*) systemctl try-restart --no-block "${action#restart:}" ;; esac

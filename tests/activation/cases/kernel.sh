@@ -55,6 +55,17 @@ test_sysctls_of_a_revision_that_fails_at_its_first_boot_are_given_back() {
   runs 1
   holds /proc/sys/vm/swappiness 60
 }
+test_a_boot_without_the_good_revisions_files_still_ends_with_its_kernel() {
+  good 1 "$bridge"
+  unpack 2 healthy
+  exits 0 activate --try 10
+  exits 0 rollback
+  # The package manager deletes the files that its revision lacks, and the power goes before its script.
+  rm "${KUBELET_NODE_ROOT:?}/etc/sysctl.d/zz-kubelet-node.conf" "$KUBELET_NODE_ROOT/etc/modules-load.d/kubelet-node.conf"
+  unpack 2 healthy
+  sim_reboot
+  holds /proc/sys/net/bridge/bridge-nf-call-iptables 1
+}
 test_a_module_that_does_not_load_stops_the_activation_before_any_restart() {
   good 1
   unpack 2 healthy 'kernel: {modules: [unloadable], sysctl: {vm.swappiness: 1}}' 'containerd: {version: "1.7"}'
