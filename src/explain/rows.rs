@@ -215,7 +215,7 @@ impl Layers<'_> {
 
 /// Spells a profile's value, as far as it may be shown.
 fn shown(keys: &[&str], value: &Tree) -> String {
-    if value.span.holds_concealed() && value.items().iter().any(Tree::is_map) {
+    if value.text().is_none() && holds_secret(value) {
         let json = without_secrets(value);
         let text = Setting::from_json(&json, &Origin::Nodepack).to_string();
         return secret::shown(&keys.join("."), &text).into_owned();
@@ -230,7 +230,18 @@ fn shown(keys: &[&str], value: &Tree) -> String {
     }
 }
 
-/// Hides only the secret values of a list of maps, such as the mirrors or the credential providers.
+/// The span of a list or a map is that of its key, so its values must be asked one by one.
+fn holds_secret(tree: &Tree) -> bool {
+    if tree.is_map() {
+        tree.present().any(|entry| holds_secret(&entry.value))
+    } else if tree.text().is_none() {
+        tree.items().iter().any(holds_secret)
+    } else {
+        tree.span.holds_concealed()
+    }
+}
+
+/// Hides only the secret values of a list, such as the mirrors or the credential providers.
 fn without_secrets(tree: &Tree) -> Json {
     if tree.is_map() {
         let entry = |entry: &Entry| (entry.key.to_string(), without_secrets(&entry.value));

@@ -37,8 +37,10 @@ pub fn values_beside(fault: &Finding) -> Vec<Range<usize>> {
 }
 
 fn may_hold_secret(text: &str) -> bool {
+    /// A key below which values are secret whatever they look like, or a URL with a login.
+    const MARKS: &str = r#"\b(?:secret|auth|headers?|credentialProviders)"?:|://[^\s/]*@"#;
     static MARKED: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"\bsecret"?:"#).expect("the pattern is valid"));
+        LazyLock::new(|| Regex::new(MARKS).expect("the pattern is valid"));
     MARKED.is_match(text) || secret::holds_headers(text) || !secret::ranges(text).is_empty()
 }
 

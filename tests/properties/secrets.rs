@@ -1,7 +1,7 @@
 //! Marked secrets in every place where a profile can hold one, and faults to put beside them.
 
 use fastrand::Rng;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::fleet::{Host, pick};
 use crate::generate::{CONFIG_HEAD, DROP_INS, plain_host, use_config_dir};
@@ -12,7 +12,7 @@ pub const MARK: &str = "zq9h";
 /// Gives a host a secret that holds the mark.
 type Planter = fn(&mut Rng, &mut Host, &str);
 
-const PLANTERS: [Planter; 11] = [
+const PLANTERS: [Planter; 16] = [
     plain_file,
     secret_drop_in,
     secret_environment_file,
@@ -24,6 +24,11 @@ const PLANTERS: [Planter; 11] = [
     header,
     embedded_token,
     template_variable,
+    proxy_login,
+    registry_login,
+    free_form_login,
+    containerd_variable,
+    provider_variable,
 ];
 
 pub fn hosts(rng: &mut Rng, rounds: usize) -> Vec<Host> {
@@ -201,6 +206,69 @@ fn template_variable(rng: &mut Rng, host: &mut Host, mark: &str) {
         "login.j2".into(),
         "{{ header }}\nlogin {{ vars.password }}\n".into(),
     );
+}
+
+fn login(rng: &mut Rng, host: &mut Host, mark: &str) -> Value {
+    let password = awkward(rng, mark);
+    if rng.bool() {
+        return json!({"username": "me", "password": password});
+    }
+    host.local_files.insert("word".into(), password + "\n");
+    json!({"username": "me", "password": {"file": "word"}})
+}
+
+fn proxy_login(rng: &mut Rng, host: &mut Host, mark: &str) {
+    let proxy = if rng.bool() {
+        json!({"https": "http://proxy.example.org:3128", "auth": login(rng, host, mark)})
+    } else {
+        let user_info = pick(rng, &["me:", "me:%40", ""]);
+        json!({"https": format!("http://{user_info}{mark}@proxy.example.org:3128")})
+    };
+    host.set(&["proxy"], proxy);
+}
+
+fn registry_login(rng: &mut Rng, host: &mut Host, mark: &str) {
+    let auth = login(rng, host, mark);
+    let registry = if rng.bool() {
+        json!({"auth": auth})
+    } else {
+        json!({"mirrors": [{"url": "https://mirror.example.org", "auth": auth}]})
+    };
+    host.set(&["containerd", "version"], pick(rng, &["1.7", "2.1"]));
+    host.set(&["containerd", "registries", "docker.io"], registry);
+}
+
+fn free_form_login(rng: &mut Rng, host: &mut Host, mark: &str) {
+    let key = pick(rng, &["password", "auth", "identitytoken", "pasword"]);
+    let registry = if rng.bool() {
+        json!({"configs": {"example.org": {"auth": {key: awkward(rng, mark)}}}})
+    } else {
+        json!({"headers": {"Authorization": [awkward(rng, mark)]}})
+    };
+    let config = json!({"plugins": {"io.containerd.cri.v1.images": {"registry": registry}}});
+    host.set(&["containerd"], json!({"version": "2.1", "config": config}));
+}
+
+fn containerd_variable(rng: &mut Rng, host: &mut Host, mark: &str) {
+    let environment = if rng.bool() {
+        json!({"API_TOKEN": awkward(rng, mark)})
+    } else {
+        json!({"HTTPS_PROXY": format!("me:{mark}@proxy.example.org:3128")})
+    };
+    let unit = json!({"environment": environment});
+    host.set(&["containerd"], json!({"version": "2.1", "unit": unit}));
+}
+
+fn provider_variable(rng: &mut Rng, host: &mut Host, mark: &str) {
+    let mut provider =
+        json!({"name": "a", "matchImages": ["example.org"], "defaultCacheDuration": "1h"});
+    if rng.bool() {
+        provider["env"] = json!([{"name": "CREDS", "value": awkward(rng, mark)}]);
+    } else {
+        provider["args"] = json!(["--password", mark]);
+    }
+    let keys = json!({"binDir": "/opt/providers", "providers": [provider]});
+    host.set(&["credentialProviders"], keys);
 }
 
 /// The text with a slip of the hand on or beside the first line that holds the mark.
