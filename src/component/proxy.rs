@@ -11,6 +11,7 @@ use super::local::LocalInputs;
 use super::login;
 use super::renderer::Renderer;
 use super::runtime::{CONTAINERD, Runtime};
+use crate::base::secret;
 use crate::base::source::{Span, Spanned};
 use crate::diagnostic::{Finding, rules};
 use crate::profile::grammar::WebAddress;
@@ -27,6 +28,9 @@ rules! {
     HTTPS_NOT_PROXIED = "https-not-proxied", Warning,
         "Go programs use `HTTP_PROXY` for `http://` addresses alone, and registries are reached by `https://`.",
         "set `proxy.https` too, mostly to the same URL", [UnusedSetting];
+    PROXY_LOGIN_PUBLIC = "proxy-login-public", Note,
+        "Every user of the node can ask systemd for a unit's `Environment=`, whatever the mode of its file.",
+        "set the proxy with the key `proxy`, which keeps its login in a file that only root may read";
 }
 
 const DROP_IN: &str = "20-proxy.conf";
@@ -43,7 +47,7 @@ struct Client {
 pub fn render(renderer: &mut Renderer, kubelet: &Config, local: &LocalInputs) {
     let host = renderer.host;
     let Some(proxy) = host.proxy.stated() else {
-        return;
+        return renderer.findings.extend(public_login(host));
     };
     renderer.findings.extend(missing_address(proxy));
     renderer.findings.extend(set_twice(host, &proxy.span));
@@ -87,6 +91,19 @@ pub fn render(renderer: &mut Renderer, kubelet: &Config, local: &LocalInputs) {
         };
         drop_in.render(renderer);
     }
+}
+
+/// Reports a proxy that is set by hand in the kubelet's unit, with a password.
+fn public_login(host: &Host) -> Option<Finding> {
+    let variable = host.unit.environment.items().iter().find(|variable| {
+        secret::is_proxy_name(&variable.name)
+            && secret::is_in_value(&variable.name, &variable.value)
+    })?;
+    let message = format!(
+        "unit.environment.{} holds a login, which everyone on the node can read",
+        variable.name
+    );
+    Some(PROXY_LOGIN_PUBLIC.at(&variable.name_span, message))
 }
 
 fn missing_address(proxy: &Spanned<Proxy>) -> Option<Finding> {

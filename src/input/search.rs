@@ -10,6 +10,7 @@ use super::read::OpenRoot;
 use super::{Holder, Input, LooseFile, Node, Rendered, base_name, loose_file, unreadable};
 use crate::base::source::Source;
 use crate::component::containerd::loose::{self, Role};
+use crate::component::kernel::found::Found;
 use crate::component::kubelet::fragment;
 use crate::component::kubelet::installed::NOT_READ;
 use crate::component::kubelet::installed::classify::{self, Syntax};
@@ -147,14 +148,28 @@ impl<'a> Input<'a> {
                 Node::of(Holder::Files(of_containerd.into_iter().map(Ok).collect())),
             );
         }
-        if is_one_node {
-            let files: Vec<LooseFile> = of_the_kubelet.into_iter().map(Ok).collect();
+        let mut of_the_host = Vec::new();
+        if is_one_node || of_the_kubelet.len() == 1 {
+            of_the_host.extend(paths.iter().filter_map(|path| self.host_file(path)));
+        }
+        if is_one_node || !of_the_host.is_empty() {
+            let sources = of_the_kubelet.into_iter().chain(of_the_host);
+            let files: Vec<LooseFile> = sources.map(Ok).collect();
             self.add_at(folder, Node::of(Holder::Files(files)));
         } else {
             of_the_kubelet
                 .into_iter()
                 .for_each(|source| self.add_alone(source));
         }
+    }
+
+    /// Reads a file if it holds sysctls, modules or logind's settings.
+    fn host_file(&self, path: &Path) -> Option<Arc<Source>> {
+        if !has_ending(path, &["conf"]) || !self.workspace.is_file(path) {
+            return None;
+        }
+        let source = loose_file(self.workspace, path).ok()?.ok()?;
+        Found::default().take(&source).then_some(source)
     }
 
     /// Reads a file if it is text, and is containerd's or has the kubelet or kubeadm in it or in its path.

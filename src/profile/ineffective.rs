@@ -31,7 +31,7 @@ rules! {
 /// Looks at how the layers are written, which the typed host no longer shows.
 pub fn check_layers(host: &HostEntry, merged: &Tree, findings: &mut Vec<Finding>) {
     blank_entries(host, merged, findings);
-    findings.extend(blank_kubeadm(host, merged));
+    blank_switches(host, merged, findings);
     blank_sections(host, merged, findings);
 }
 
@@ -81,16 +81,23 @@ fn blank_entries(host: &HostEntry, merged: &Tree, findings: &mut Vec<Finding>) {
     }
 }
 
-/// `kubeadm` is the one key that has a meaning without anything under it.
-fn blank_kubeadm(host: &HostEntry, merged: &Tree) -> Option<Finding> {
-    let entry = merged.entry("kubeadm").filter(|entry| is_blank(entry))?;
-    let mut layers = host.chain.layers.iter();
-    if layers.any(|layer| layer.get("kubeadm").is_some()) {
-        return None;
+/// Reports the keys that have a meaning without anything under them.
+fn blank_switches(host: &HostEntry, merged: &Tree, findings: &mut Vec<Finding>) {
+    let switches = [
+        ("kubeadm", "kubeadm's config", "{role: worker}"),
+        ("kernel", "what the host needs", "{}"),
+    ];
+    for (key, what, example) in switches {
+        let mut layers = host.chain.layers.iter();
+        if let Some(entry) = merged.entry(key)
+            && is_blank(entry)
+            && !layers.any(|layer| layer.get(key).is_some())
+        {
+            let message = format!("{key} has no value, so {what} is not written");
+            let finding = BLANK_ENTRY.at(&entry.key_span, message);
+            findings.push(finding.with_help(format!("write `{key}: {example}`")));
+        }
     }
-    let message = "kubeadm has no value, so kubeadm's config is not written";
-    let finding = BLANK_ENTRY.at(&entry.key_span, message);
-    Some(finding.with_help("write `kubeadm: {role: worker}`"))
 }
 
 fn blank_sections(host: &HostEntry, merged: &Tree, findings: &mut Vec<Finding>) {

@@ -4,6 +4,7 @@ use std::net::Ipv6Addr;
 
 use super::needs::{self, FORWARDING, PROTECT, TUNABLES};
 use super::{Kernel, known, layout};
+use crate::base::lookalike;
 use crate::catalog::value::Setting;
 use crate::component::kubelet::config::{Config, MainFile};
 use crate::diagnostic::{Finding, Severity, quoted, rules};
@@ -249,5 +250,6 @@ fn bad_value(line: &Assignment) -> Option<Finding> {
         return None;
     }
     let message = format!("{} is {}, but takes a number", line.key, quoted(value));
-    Some(BAD_SYSCTL_VALUE.at(&line.span, message))
+    let help = lookalike::find(value).map(|character| format!("it holds {character}"));
+    Some(BAD_SYSCTL_VALUE.at(&line.span, message).with_help(help))
 }
