@@ -91,7 +91,9 @@ place() {
   placed=$1
   save_state
   held=$(files_of $leaving) staged_files=$(staged_files_of $laid $lifting)
+  held_specials=$(specials_of direct $leaving)
   read_manifest "$1"
+  withdraw_specials link "$held_specials"
   for row in $FILE_TABLE; do
     read_row "$row"
     case $placement:${2:-} in
@@ -101,8 +103,10 @@ place() {
     esac
   done
   withdraw_others "$leaving" "$FILES$nl$staged_files" "$REQUIRED_FILES$nl$TOKEN_FILE"
-  leaving=''
   read_manifest "$1"
+  withdraw_specials folder "$held_specials"
+  put_specials direct "$held_specials" "${2:-}"
+  leaving=''
 }
 
 # An unpacking that was cut short before its manifest has left files among the placed ones. They are
@@ -173,8 +177,10 @@ lay() {
   laid=$1
   read_manifest "$1"
   staged_files=$(staged_files_of "$1" $lifting)
+  held_specials=$(specials_of staged $lifting)
+  [ -z "$staged_files$held_specials$SPECIALS" ] || save_state
+  withdraw_specials link "$held_specials"
   if [ -n "$staged_files" ]; then
-    save_state
     held=$(files_of $lifting)
     for row in $FILE_TABLE; do
       read_row "$row"
@@ -184,8 +190,9 @@ lay() {
     for path in $held; do listed "$path" "$staged_files" || spared=$spared$nl$path; done
     withdraw_others "$lifting" "$spared" "$REQUIRED_FILES$nl$TOKEN_FILE"
   fi
-  lifting=''
   read_manifest "$1"
+  put_specials staged "$held_specials"
+  lifting=''
 }
 
 # Before the package is removed. The package manager knows only of the files that it unpacked.
@@ -202,5 +209,9 @@ withdraw_all() {
     ! listed "$path" "$unpacked_files" || is_ours "$path" || keep "$root$path" "$path"
   done
   withdraw_others "$placed$nl$leaving$nl$laid$nl$lifting" "$unpacked_files" "$REQUIRED_FILES$nl$TOKEN_FILE"
+  # shellcheck disable=SC2086
+  held_specials=$(specials_of direct $placed $leaving; specials_of staged $laid $lifting) SPECIALS=''
+  withdraw_specials link "$held_specials"
+  withdraw_specials folder "$held_specials"
   placed='' leaving='' laid='' lifting=''
 }

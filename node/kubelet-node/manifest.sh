@@ -4,7 +4,7 @@
 # read_manifest REVISION: sets the names in capitals. A function that works on one revision calls
 # this first, and reads any other revision's manifest in a subshell.
 read_manifest() {
-  FILE_TABLE='' TRIGGERS='' KNOWS_ALL_FLAGS='' DRIVER_FROM_RUNTIME='' STATIC_PODS='' SKIPS_REGISTRATION=''
+  FILE_TABLE='' SPECIALS='' TRIGGERS='' KNOWS_ALL_FLAGS='' DRIVER_FROM_RUNTIME='' STATIC_PODS='' SKIPS_REGISTRATION=''
   CONTAINERD='' CONTAINERD_MINOR='' CONTAINERD_CONFIG='' KERNEL_DEFAULTS='' HUGE_PAGES='' CREDENTIAL_PROVIDERS=''
   manifest=$store/revisions/$1/facts
   [ -f "$manifest" ] || manifest=$facts

@@ -165,7 +165,7 @@ save_original() {
     [ -z "$(option_of "$pid" --config-dir)" ] && mkdir -p "$store/revisions/original" || return 1
   {
     cat "$facts"
-    echo "FILE_TABLE='' TRIGGERS='' CONTAINERD_CONFIG='' RUNTIME_SLICE='' HEALTHZ_URL=http://127.0.0.1:10248/healthz"
+    echo "FILE_TABLE='' SPECIALS='' TRIGGERS='' CONTAINERD_CONFIG='' RUNTIME_SLICE='' HEALTHZ_URL=http://127.0.0.1:10248/healthz"
     echo "CPU_MANAGER_POLICY='$(recorded_policy cpu)' MEMORY_MANAGER_POLICY='$(recorded_policy memory)'"
     printf "FILES='"
     for row in $FILE_TABLE; do

@@ -62,6 +62,7 @@ changed_files() (
       printf 'mode %s\n' "$path"
     fi
   done
+  changed_specials "$2"
 )
 
 find_changed_files() {

@@ -7,6 +7,8 @@ const MIB: usize = 1 << 20;
 pub const TEXT_BYTES: usize = 32 * MIB;
 /// A file that a profile copies to a node.
 pub const COPIED_FILE_BYTES: usize = 64 * MIB;
+/// The files below one folder that a profile copies.
+pub const COPIED_FOLDER_FILES: usize = 1000;
 pub const YAML_DEPTH: usize = 64;
 pub const YAML_VALUES: usize = 2_000_000;
 /// What the aliases of one file may expand to: one unit per value and per 64 bytes of text.

@@ -7,6 +7,7 @@ pub mod lock;
 pub mod specs;
 pub mod unpack;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 pub use self::specs::wanted_by;
@@ -97,6 +98,7 @@ impl Binary {
     /// Gives one digest of all its programs.
     pub fn digest(&self) -> String {
         let files = self.files.iter().cloned().collect();
-        Bundle { files }.digest()
+        let specials = BTreeMap::new();
+        Bundle { files, specials }.digest()
     }
 }

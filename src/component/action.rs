@@ -11,6 +11,7 @@ use super::kubelet::config::Config;
 use super::kubelet::layout::SERVICE;
 use crate::catalog::version::Version;
 use crate::tree::file::{File, Kind};
+use crate::tree::special::Special;
 
 /// One step of a change. They sort in the order in which they are taken.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -170,8 +171,17 @@ pub fn reserved_cpus(config: &Config) -> Option<i64> {
 ///
 /// `runtime_unit` is the container runtime's unit, where that is known.
 pub fn of_file(file: &File, runtime_unit: Option<&str>) -> Vec<Action> {
-    let mut actions = of_restarts(file, runtime_unit);
-    actions.extend(of_kind(file.kind));
+    of_entry(file.kind, &file.restarts, runtime_unit)
+}
+
+/// Prices a folder or a link that is added, removed or changed.
+pub fn of_special(special: &Special, runtime_unit: Option<&str>) -> Vec<Action> {
+    of_entry(special.kind, &special.restarts, runtime_unit)
+}
+
+fn of_entry(kind: Kind, restarts: &[String], runtime_unit: Option<&str>) -> Vec<Action> {
+    let mut actions = of_units(restarts, runtime_unit);
+    actions.extend(of_kind(kind));
     actions.sort();
     actions.dedup();
     actions
@@ -179,6 +189,10 @@ pub fn of_file(file: &File, runtime_unit: Option<&str>) -> Vec<Action> {
 
 /// Lists the restarts that `files.PATH.restart` asks for.
 pub fn of_restarts(file: &File, runtime_unit: Option<&str>) -> Vec<Action> {
+    of_units(&file.restarts, runtime_unit)
+}
+
+fn of_units(units: &[String], runtime_unit: Option<&str>) -> Vec<Action> {
     let restart = |unit: &String| {
         if unit == SERVICE {
             KubeletRestart
@@ -188,7 +202,7 @@ pub fn of_restarts(file: &File, runtime_unit: Option<&str>) -> Vec<Action> {
             RestartUnit(unit.clone())
         }
     };
-    file.restarts.iter().map(restart).collect()
+    units.iter().map(restart).collect()
 }
 
 /// Gives what the program that reads such a file needs, to take a change in.

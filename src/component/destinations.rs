@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::kubeadm::layout as kubeadm;
 use super::kubelet::layout::{DEB_ENVIRONMENT, RPM_ENVIRONMENT, UNIT_FOLDERS};
+use crate::base::source::Span;
 use crate::catalog::tool::Tool;
 use crate::diagnostic::{Finding, quoted, rules};
 use crate::profile::host::Host;
@@ -11,6 +12,7 @@ use crate::profile::keys::cluster::Join;
 use crate::profile::keys::kubeadm::Role;
 use crate::tree::bundle::Bundle;
 use crate::tree::file::File;
+use crate::tree::special::Special;
 
 rules! {
     PATH_COLLISION = "path-collision", Blocking,
@@ -73,14 +75,18 @@ const SYSTEM_FOLDERS: &str = "/bin /boot /dev /etc /home /lib /mnt /opt /proc /r
     /var/lib/kubelet /var/log";
 
 pub fn check(host: &Host, bundle: &Bundle, findings: &mut Vec<Finding>) {
+    let files = bundle
+        .files
+        .iter()
+        .map(|(path, file)| Claim::of_file(path, file));
+    let specials = bundle.specials.iter();
+    let claims = files.chain(specials.map(|(path, special)| Claim::of_special(path, special)));
     // Only a profile's own paths can go wrong.
-    if bundle.files.values().any(|file| file.origin.is_some()) {
-        collisions(host, bundle, findings);
+    if claims.clone().any(|claim| claim.origin.is_some()) {
+        collisions(host, claims.clone(), findings);
     }
-    for (path, file) in &bundle.files {
-        if file.origin.is_some() {
-            findings.extend(foreign(host, path, file));
-        }
+    for claim in claims.filter(|claim| claim.origin.is_some()) {
+        findings.extend(foreign(host, &claim));
     }
     let unit_dir = &host.paths.unit_dir;
     if !UNIT_FOLDERS.contains(&unit_dir.as_str()) {
@@ -101,18 +107,47 @@ pub fn check(host: &Host, bundle: &Bundle, findings: &mut Vec<Finding>) {
     }
 }
 
-pub fn collision(path: &str, file: &File, other_path: &str, other: &File) -> Finding {
-    let which = match other.origin {
-        Some(_) => "another file",
-        None => "a file that nodepack writes",
-    };
-    let (path, other_path) = (quoted(path), quoted(other_path));
-    PATH_COLLISION
-        .finding(format!(
-            "the destination {path} collides with {which}, {other_path}"
-        ))
-        .at(file.origin.as_ref())
-        .also(other.origin.as_ref(), "the other")
+/// A path that a file, a folder or a link of a bundle takes.
+#[derive(Clone, Copy)]
+pub struct Claim<'a> {
+    path: &'a str,
+    origin: Option<&'a Span>,
+    is_staged: bool,
+    is_folder: bool,
+}
+
+impl<'a> Claim<'a> {
+    pub fn of_file(path: &'a str, file: &'a File) -> Self {
+        Self {
+            path,
+            origin: file.origin.as_ref(),
+            is_staged: file.is_staged,
+            is_folder: false,
+        }
+    }
+
+    fn of_special(path: &'a str, special: &'a Special) -> Self {
+        Self {
+            path,
+            origin: special.origin.as_ref(),
+            is_staged: special.is_staged,
+            is_folder: special.target().is_none(),
+        }
+    }
+
+    pub fn collision(&self, other: &Self) -> Finding {
+        let which = match other.origin {
+            Some(_) => "another file",
+            None => "a file that nodepack writes",
+        };
+        let (path, other_path) = (quoted(self.path), quoted(other.path));
+        PATH_COLLISION
+            .finding(format!(
+                "the destination {path} collides with {which}, {other_path}"
+            ))
+            .at(self.origin)
+            .also(other.origin, "the other")
+    }
 }
 
 /// Gives the path at which a file ends up where `/lib`, `/bin` and `/sbin` are links into `/usr`.
@@ -136,33 +171,43 @@ fn is_system_folder(place: &str) -> bool {
     SYSTEM_FOLDERS.split(' ').any(|folder| folder == place)
 }
 
-fn collisions(host: &Host, bundle: &Bundle, findings: &mut Vec<Finding>) {
-    let mut by_place: BTreeMap<String, (&String, &File)> = BTreeMap::new();
-    for (path, file) in &bundle.files {
-        if let Some((other_path, other)) = by_place.insert(merged_usr(path), (path, file)) {
-            findings.push(collision(path, file, other_path, other));
+fn collisions<'a>(
+    host: &Host,
+    claims: impl Iterator<Item = Claim<'a>>,
+    findings: &mut Vec<Finding>,
+) {
+    let mut by_place: BTreeMap<String, Claim> = BTreeMap::new();
+    for claim in claims {
+        if let Some(other) = by_place.insert(merged_usr(claim.path), claim) {
+            findings.push(claim.collision(&other));
         }
     }
-    for (place, (path, file)) in &by_place {
+    for (place, claim) in &by_place {
         let folders = place.match_indices('/').map(|(end, _)| &place[..end]);
-        let mut own_folders = folders.filter(|folder| !is_system_folder(folder));
-        if let Some((other_path, other)) = own_folders.find_map(|folder| by_place.get(folder)) {
-            findings.push(collision(path, file, other_path, other));
+        let mut above = folders.filter_map(|folder| by_place.get_key_value(folder));
+        // What stands in the place of a system folder has its own finding.
+        let in_the_way =
+            above.find(|(folder, other)| !other.is_folder && !is_system_folder(folder));
+        if let Some((_, other)) = in_the_way {
+            findings.push(claim.collision(other));
         }
-        let finding = taken_place(host, path, place);
-        findings.extend(finding.map(|finding| finding.at(file.origin.as_ref())));
+        let finding = taken_place(host, claim, place);
+        findings.extend(finding.map(|finding| finding.at(claim.origin)));
     }
 }
 
 /// Reports a place that the system, or the rest of the package, needs for itself.
-fn taken_place(host: &Host, path: &str, place: &str) -> Option<Finding> {
+fn taken_place(host: &Host, claim: &Claim, place: &str) -> Option<Finding> {
+    let path = claim.path;
     let collides = |other: &str| {
         PATH_COLLISION.finding(format!(
             "the destination {} collides with {other}",
             quoted(path)
         ))
     };
-    if is_system_folder(place) {
+    // A folder at the top has a mode of its own, or is a link, and a tarball would undo either.
+    let is_ordinary_folder = claim.is_folder && place.matches('/').count() > 1;
+    if is_system_folder(place) && !is_ordinary_folder {
         let finding = collides("a folder of the node");
         return Some(finding.with_help("add the file's own name to the path"));
     }
@@ -184,13 +229,13 @@ fn taken_place(host: &Host, path: &str, place: &str) -> Option<Finding> {
 }
 
 /// Reports a path that kubeadm or another package has a claim to.
-fn foreign(host: &Host, path: &str, file: &File) -> Option<Finding> {
-    let (place, shown) = (merged_usr(path), quoted(path));
+fn foreign(host: &Host, claim: &Claim) -> Option<Finding> {
+    let (place, shown) = (merged_usr(claim.path), quoted(claim.path));
     let finding = if is_kubeadms(host, &place) {
         FOREIGN_PATH.finding(format!(
             "{shown} is a file that kubeadm writes or that its preflight forbids"
         ))
-    } else if file.is_staged {
+    } else if claim.is_staged {
         return None;
     } else if let Some(tool) = official_owner(host, &place) {
         let package = tool.package();
@@ -202,7 +247,7 @@ fn foreign(host: &Host, path: &str, file: &File) -> Option<Finding> {
         let (_, packages) = rows.find(|(owned, _)| *owned == place)?;
         OWNED_PATH.finding(format!("{shown} belongs to the package {packages}"))
     };
-    Some(finding.at(file.origin.as_ref()))
+    Some(finding.at(claim.origin))
 }
 
 fn is_kubeadms(host: &Host, place: &str) -> bool {

@@ -3,6 +3,7 @@
 use crate::diagnostic::{Finding, quoted, rules};
 use crate::format::Format;
 use crate::tree::bundle::Bundle;
+use crate::tree::special::Form;
 
 rules! {
     LARGE_USER_DATA = "large-user-data", Note,
@@ -35,15 +36,24 @@ pub fn check(format: Format, bundle: &Bundle) -> Vec<Finding> {
         );
         findings.push(LARGE_USER_DATA.finding(message));
     }
-    for (path, file) in &bundle.files {
-        if format == Format::Ignition && file.mode > 0o777 {
+    let files = bundle.files.iter();
+    let files = files.map(|(path, file)| (path, file.mode, &file.origin));
+    let folders = bundle
+        .specials
+        .iter()
+        .filter_map(|(path, special)| match special.form {
+            Form::Folder { mode } => Some((path, mode, &special.origin)),
+            Form::Link { .. } => None,
+        });
+    for (path, mode, origin) in files.chain(folders) {
+        if format == Format::Ignition && mode > 0o777 {
             let message = format!(
                 "{} has the mode {:o}, which Ignition writes as {:o}",
                 quoted(path),
-                file.mode,
-                file.mode & 0o777
+                mode,
+                mode & 0o777
             );
-            findings.push(MODE_NOT_CARRIED.finding(message).at(file.origin.as_ref()));
+            findings.push(MODE_NOT_CARRIED.finding(message).at(origin.as_ref()));
         }
     }
     findings

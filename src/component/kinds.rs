@@ -27,12 +27,17 @@ impl NodeState {
     pub fn assign_kinds(&self, bundle: &mut Bundle) {
         let unit_folders = layout::unit_folders(bundle);
         let inputs = self.named_files();
+        let kind_of = |path: &str| match inputs.iter().find(|(named, _)| named == path) {
+            Some((_, kind)) => *kind,
+            None => self.kind_by_place(path, &unit_folders),
+        };
+        for (path, special) in &mut bundle.specials {
+            if special.target().is_some() {
+                special.kind = kind_of(path);
+            }
+        }
         for (path, file) in &mut bundle.files {
-            let named = inputs.iter().find(|(named, _)| named == path);
-            file.kind = match named {
-                Some((_, kind)) => *kind,
-                None => self.kind_by_place(path, &unit_folders),
-            };
+            file.kind = kind_of(path);
             let if_private = match file.kind {
                 Kind::KubeletUnit => layout::secrecy_if_private(path),
                 kind if kind.has_known_keys() => Secrecy::SomeValues,

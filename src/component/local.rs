@@ -45,6 +45,9 @@ struct TemplateFolder {
     faults: Vec<Finding>,
 }
 
+/// The files below a folder, or nothing for a path that is no folder. The error is a cause.
+type Listing = Result<Option<Arc<[String]>>, String>;
+
 pub struct LocalInputs<'a> {
     workspace: &'a dyn Workspace,
     pub now: i64,
@@ -52,6 +55,7 @@ pub struct LocalInputs<'a> {
     variable: fn(&str) -> Option<String>,
     authorities: Memo<PathBuf, Result<Arc<Content>, String>>,
     copies: Memo<PathBuf, Result<Loaded, String>>,
+    listings: Memo<PathBuf, Listing>,
     sources: Memo<(PathBuf, Secrecy), Result<Arc<Source>, String>>,
     templates: Memo<PathBuf, TemplateFolder>,
     built_in: Arc<Templates>,
@@ -72,6 +76,7 @@ impl<'a> LocalInputs<'a> {
             variable: ambient.variable,
             authorities: Memo::new(),
             copies: Memo::new(),
+            listings: Memo::new(),
             sources: Memo::new(),
             templates: Memo::new(),
             built_in: Arc::new(Templates::new(Vec::new(), &mut Vec::new())),
@@ -94,6 +99,35 @@ impl<'a> LocalInputs<'a> {
             let bytes = self.read(path, limits::COPIED_FILE_BYTES);
             let bytes = bytes.map_err(|error| error.to_string())?;
             Ok(Loaded::of(Content::shared(bytes)))
+        })
+    }
+
+    /// Lists the files below a folder by their paths within it, without the hidden ones.
+    pub fn files_below(&self, folder: &Path) -> Listing {
+        self.listings.get(folder.into(), || {
+            if !self.workspace.is_folder(folder) {
+                return Ok(None);
+            }
+            let paths = self
+                .workspace
+                .list(folder)
+                .map_err(|error| error.to_string())?;
+            if paths.is_empty() {
+                return Err("the folder holds no file; `folder: true` makes an empty one".into());
+            }
+            if paths.len() > limits::COPIED_FOLDER_FILES {
+                let limit = limits::COPIED_FOLDER_FILES;
+                return Err(format!(
+                    "the folder holds more than the limit of {limit} files"
+                ));
+            }
+            let name = |path: &PathBuf| {
+                path.strip_prefix(folder)
+                    .unwrap_or(path)
+                    .display()
+                    .to_string()
+            };
+            Ok(Some(paths.iter().map(name).collect()))
         })
     }
 

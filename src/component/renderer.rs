@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value as Json;
 
-use super::destinations;
+use super::destinations::Claim;
 use crate::diagnostic::Finding;
 use crate::profile::host::Host;
 use crate::syntax::yaml;
@@ -12,6 +12,7 @@ use crate::template::{Templates, Variables};
 use crate::tree::bundle::Bundle;
 use crate::tree::content::Content;
 use crate::tree::file::{File, HEADER};
+use crate::tree::special::Special;
 
 pub struct Renderer<'a> {
     pub host: &'a Host,
@@ -40,11 +41,16 @@ impl<'a> Renderer<'a> {
     /// Adds a file, or reports that its path is taken.
     pub fn add(&mut self, path: &str, file: File) {
         if let Some(other) = self.bundle.files.get(path) {
-            let collision = destinations::collision(path, &file, path, other);
+            let collision = Claim::of_file(path, &file).collision(&Claim::of_file(path, other));
             self.findings.push(collision);
         } else {
             self.bundle.files.insert(path.to_owned(), file);
         }
+    }
+
+    /// Adds a folder or a link. `destinations::check` reports a path that is taken.
+    pub fn add_special(&mut self, path: &str, special: Special) {
+        self.bundle.specials.insert(path.to_owned(), special);
     }
 
     /// Renders a built-in template or its replacement, or reports why that fails.

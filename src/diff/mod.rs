@@ -16,6 +16,7 @@ pub mod present;
 mod settings;
 mod side;
 mod snapshot;
+mod specials;
 mod unified;
 mod units;
 
@@ -340,6 +341,7 @@ fn changes(old: &Snapshot, new: &Snapshot) -> Vec<Change> {
     changes.extend(runtime.changes);
     let pairs = files::pairs(old, new);
     files::compare(old, new, &pairs, &runtime.covered, &mut changes);
+    specials::compare(old, new, &mut changes);
     packaging::compare(old, new, &pairs, &mut changes);
     changes
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::files::FilePair;
 use super::snapshot::{Provenance, Snapshot};
+use super::specials;
 use super::{Area, Change};
 use crate::binaries::at_hand::LocalBinaries;
 use crate::binaries::{BinarySpec, Location};
@@ -190,7 +191,9 @@ pub fn compare(old: &Snapshot, new: &Snapshot, files: &[FilePair], changes: &mut
         compare("binaries", &[], &embedded);
     }
 
-    let content_differs = changes.len() > first || files.iter().any(FilePair::differs);
+    let content_differs = changes.len() > first
+        || files.iter().any(FilePair::differs)
+        || !specials::differences(Some(old), Some(new)).is_empty();
     let is_same_version = before.name == after.name
         && before.arch == after.arch
         && old.config().version.for_packages() == new.config().version.for_packages();

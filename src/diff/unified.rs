@@ -6,6 +6,7 @@ use similar::TextDiff;
 
 use super::files::{self, FilePair};
 use super::snapshot::Snapshot;
+use super::specials::{self, Difference};
 use crate::base::secret::{self, Secrecy};
 use crate::base::text::one_line;
 use crate::tree::file::Kind;
@@ -23,7 +24,11 @@ pub fn text_diff<'a>(old: &'a str, new: &'a str) -> TextDiff<'a, 'a, str> {
 pub fn of_host(host: &str, old: Option<&Snapshot>, new: Option<&Snapshot>) -> String {
     if old.iter().chain(&new).all(|side| side.files.is_some()) {
         let pairs = files::pairs_of(old, new);
-        return pairs.iter().map(|pair| of_file(host, pair)).collect();
+        let of_files = pairs.iter().map(|pair| of_file(host, pair));
+        let differences = specials::differences(old, new).into_iter();
+        return of_files
+            .chain(differences.map(|it| of_special(host, &it)))
+            .collect();
     }
     let [before, after] = [old, new].map(|side| side.map_or(Some(""), config_text));
     let (from, to) = (format!("a/{host}/config"), format!("b/{host}/config"));
@@ -64,6 +69,17 @@ fn of_file(host: &str, pair: &FilePair) -> String {
         };
     }
     text
+}
+
+/// `patch` passes over such a line, as it does over the like from diff(1).
+fn of_special(host: &str, difference: &Difference) -> String {
+    let [old, new] = [difference.old, difference.new]
+        .map(|side| side.map_or("none".into(), |special| special.form.to_string()));
+    let line = format!(
+        "Folder or link {host}{}: was {old}, is {new}",
+        difference.path
+    );
+    format!("{}\n", one_line(&line))
 }
 
 fn of_texts(from: &str, to: &str, texts: [&str; 2]) -> String {

@@ -11,6 +11,7 @@ use tar::{EntryType, Header};
 use super::gzip::{Joiner, Piece, Stream};
 use crate::tree::bundle::Bundle;
 use crate::tree::content::Content;
+use crate::tree::special::Form;
 
 const BLOCK: u64 = 512;
 /// Two of these end an archive.
@@ -135,6 +136,21 @@ impl<'a> Archive<'a> {
         self.header(name, EntryType::Directory, 0o755, 0)
     }
 
+    pub fn special(&mut self, name: &str, form: &Form) -> io::Result<()> {
+        match form {
+            Form::Folder { mode } => {
+                let name = format!("{}/", name.trim_end_matches('/'));
+                self.header(&name, EntryType::Directory, *mode, 0)
+            }
+            Form::Link { target } => {
+                let mut header = self.blank.clone();
+                let field = &mut header.as_old_mut().linkname;
+                self.fill(field, target, EntryType::GNULongLink)?;
+                self.complete(header, name, EntryType::Symlink, 0o777, 0)
+            }
+        }
+    }
+
     pub fn file(&mut self, name: &str, mode: u32, content: &Content) -> io::Result<()> {
         self.header(name, EntryType::Regular, mode, content.size())?;
         self.precompressed.append(content, &mut self.joiner)?;
@@ -142,19 +158,34 @@ impl<'a> Archive<'a> {
         Ok(())
     }
 
-    /// The name is written as it stands: dpkg wants the leading `./` that the tar crate would drop.
     fn header(&mut self, name: &str, kind: EntryType, mode: u32, size: u64) -> io::Result<()> {
-        let mut header = self.blank.clone();
-        let field = &mut header.as_old_mut().name;
+        self.complete(self.blank.clone(), name, kind, mode, size)
+    }
+
+    /// Puts a name in a header's field. One that is too long gets an entry of this kind beforehand.
+    /// It is written as it stands: dpkg wants the leading `./` that the tar crate would drop.
+    fn fill(&mut self, field: &mut [u8], name: &str, if_long: EntryType) -> io::Result<()> {
         let kept = name.len().min(field.len());
         field[..kept].copy_from_slice(&name.as_bytes()[..kept]);
         if kept < name.len() {
             let length = name.len() as u64 + 1;
-            self.header("././@LongLink", EntryType::GNULongName, 0o644, length)?;
+            self.header("././@LongLink", if_long, 0o644, length)?;
             self.joiner.append(name.as_bytes());
             self.joiner.append(&[0]);
             self.pad(length);
         }
+        Ok(())
+    }
+
+    fn complete(
+        &mut self,
+        mut header: Header,
+        name: &str,
+        kind: EntryType,
+        mode: u32,
+        size: u64,
+    ) -> io::Result<()> {
+        self.fill(&mut header.as_old_mut().name, name, EntryType::GNULongName)?;
         header.set_entry_type(kind);
         header.set_mode(mode);
         header.set_size(size);
@@ -176,14 +207,17 @@ impl<'a> Archive<'a> {
     }
 }
 
-/// Archives a bundle under relative names. With no entry for a folder, unpacking over `/` leaves
-/// the folders' modes and links as they are.
+/// Archives a bundle under relative names. With no entry for a folder that only leads to a file,
+/// unpacking over `/` leaves such folders' modes and links as they are.
 pub fn of_files<'a>(
     bundle: &Bundle,
     time: u32,
     precompressed: &'a Precompressed,
 ) -> io::Result<Stream<'a>> {
     let mut archive = Archive::new(time, precompressed);
+    for (path, special) in &bundle.specials {
+        archive.special(path.trim_start_matches('/'), &special.form)?;
+    }
     for (path, file) in &bundle.files {
         archive.file(path.trim_start_matches('/'), file.mode, &file.content)?;
     }

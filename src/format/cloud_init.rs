@@ -7,6 +7,7 @@ use super::Startup;
 use crate::syntax::yaml;
 use crate::tree::bundle::Bundle;
 use crate::tree::file::File;
+use crate::tree::special::Form;
 
 #[derive(Serialize)]
 struct UserData<'a> {
@@ -44,12 +45,34 @@ impl<'a> WrittenFile<'a> {
     }
 }
 
+/// Gives the commands that make the folders and links, since `write_files` has only files.
+fn special_commands(bundle: &Bundle) -> Vec<Vec<String>> {
+    let mut commands = Vec::new();
+    let mut add = |words: &[&str]| commands.push(words.iter().map(ToString::to_string).collect());
+    for (path, special) in &bundle.specials {
+        match &special.form {
+            Form::Folder { mode } => add(&["install", "-d", "-m", &format!("{mode:04o}"), path]),
+            Form::Link { target } => {
+                let folder = path.trim_end_matches(|character| character != '/');
+                add(&["mkdir", "-p", folder]);
+                add(&["ln", "-sfT", "--", target, path]);
+            }
+        }
+    }
+    commands
+}
+
 pub(super) fn render(bundle: &Bundle, startup: &Startup) -> anyhow::Result<String> {
     let mut write_files = Vec::new();
     for (path, file) in &bundle.files {
         write_files.push(WrittenFile::new(path, file)?);
     }
-    let mut runcmd = vec![vec!["systemctl", "daemon-reload"]];
+    let of_specials = special_commands(bundle);
+    let mut runcmd: Vec<Vec<&str>> = of_specials
+        .iter()
+        .map(|command| command.iter().map(String::as_str).collect())
+        .collect();
+    runcmd.push(vec!["systemctl", "daemon-reload"]);
     for restart in &startup.restarted_first {
         runcmd.push(restart.command().into());
     }

@@ -10,6 +10,7 @@ use super::gzip::Stream;
 use super::relation;
 use crate::tree::content::Content;
 use crate::tree::file::File;
+use crate::tree::special::Form;
 
 /// What a DEB's control archive holds beyond the metadata that every package has.
 #[derive(Clone, Default)]
@@ -31,6 +32,7 @@ pub struct Field {
 enum Entry<'a> {
     Folder,
     File(&'a File),
+    Special(&'a Form),
 }
 
 pub(super) fn write(
@@ -47,6 +49,10 @@ pub(super) fn write(
         match entry {
             Entry::Folder => {
                 data.folder(&format!(".{path}"))?;
+                kibibytes += 1;
+            }
+            Entry::Special(form) => {
+                data.special(&format!(".{path}"), form)?;
                 kibibytes += 1;
             }
             Entry::File(file) => {
@@ -96,8 +102,16 @@ fn entries(package: &Package) -> BTreeMap<String, Entry<'_>> {
     for folder in &package.folders {
         add_folders_of(&format!("{folder}/"));
     }
-    for path in package.bundle.files.keys() {
+    let specials = &package.bundle.specials;
+    for path in package.bundle.files.keys().chain(specials.keys()) {
         add_folders_of(path);
+    }
+    for (path, special) in specials {
+        let name = match special.form {
+            Form::Folder { .. } => format!("{path}/"),
+            Form::Link { .. } => path.clone(),
+        };
+        entries.insert(name, Entry::Special(&special.form));
     }
     for (path, file) in &package.bundle.files {
         entries.insert(path.clone(), Entry::File(file));

@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::Startup;
 use crate::tree::bundle::Bundle;
+use crate::tree::special::Form;
 
 /// Old enough for Flatcar and Fedora CoreOS alike.
 const SPECIFICATION: &str = "3.3.0";
@@ -23,9 +24,25 @@ pub(super) fn render(bundle: &Bundle, startup: &Startup) -> io::Result<String> {
             "contents": {"source": format!("data:;base64,{encoded}")},
         }));
     }
+    let (mut folders, mut links) = (Vec::new(), Vec::new());
+    for (path, special) in &bundle.specials {
+        match &special.form {
+            // To overwrite a folder would be to empty it.
+            Form::Folder { mode } => folders.push(json!({"path": path, "mode": mode})),
+            Form::Link { target } => {
+                links.push(json!({"path": path, "target": target, "overwrite": true}));
+            }
+        }
+    }
+    let mut storage = json!({"files": files});
+    for (key, entries) in [("directories", folders), ("links", links)] {
+        if !entries.is_empty() {
+            storage[key] = entries.into();
+        }
+    }
     let config = json!({
         "ignition": {"version": SPECIFICATION},
-        "storage": {"files": files},
+        "storage": storage,
         "systemd": {"units": [{"name": startup.service, "enabled": true}]},
     });
     Ok(format!("{config:#}\n"))

@@ -7,6 +7,7 @@ use rpm::{
 
 use super::Package;
 use super::relation::{self, Alternatives, Bound, Operator, Relation};
+use crate::tree::special::Form;
 
 /// Shell scripts, in the order in which an upgrade runs them.
 #[derive(Clone, Default)]
@@ -66,8 +67,19 @@ fn add_files(builder: &mut PackageBuilder, package: &Package) -> anyhow::Result<
         }
         builder.with_file_contents(Vec::new(), options)?;
     }
+    let specials = &package.bundle.specials;
+    for (path, special) in specials {
+        match &special.form {
+            Form::Folder { mode } => {
+                builder.with_dir_entry(FileOptions::dir(path).permissions(*mode as u16))?
+            }
+            Form::Link { target } => builder.with_symlink(FileOptions::symlink(path, target))?,
+        };
+    }
     for folder in &package.folders {
-        builder.with_dir_entry(FileOptions::dir(*folder).permissions(0o755))?;
+        if !specials.contains_key(*folder) {
+            builder.with_dir_entry(FileOptions::dir(*folder).permissions(0o755))?;
+        }
     }
     Ok(())
 }

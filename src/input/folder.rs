@@ -199,6 +199,9 @@ pub(super) fn rendered_hosts(
         let Some(host) = entry.host else { continue };
         let record = hosts.entry(host.as_str().into()).or_default();
         record.version = entry.version.parse().ok();
+        if let Some((path, form)) = entry.file.strip_prefix(&host).zip(entry.special) {
+            record.specials.insert(path.to_owned(), form);
+        }
         if entry.is_secret {
             record
                 .secrets

@@ -8,7 +8,7 @@ pub mod place;
 pub mod read;
 mod search;
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
@@ -28,6 +28,7 @@ use crate::diagnostic::Finding;
 use crate::format;
 use crate::profile::HostEntry;
 use crate::profile::discover::{self, NO_HOSTS, UNREADABLE_FILE};
+use crate::tree::special::Form;
 use crate::tree::workspace::{Workspace, read_limited};
 
 /// The name that stands for standard input.
@@ -78,6 +79,8 @@ pub struct Rendered {
     version: Option<Version>,
     /// The paths of the secret files that their modes do not give away.
     pub secrets: HashSet<String>,
+    /// Its folders and links, by their paths.
+    specials: BTreeMap<String, Form>,
 }
 
 /// A file's text, or the finding that says why it is none.

@@ -72,6 +72,12 @@ impl<'a> OpenRoot<'a> {
                     .extend([entry.path.clone(), entry.packed_path()]);
             }
         }
+        if let Some(record) = record {
+            root.specials.clone_from(&record.specials);
+        }
+        for entry in manifest.iter().flat_map(|manifest| &manifest.specials) {
+            root.specials.insert(entry.path.clone(), entry.form.clone());
+        }
         Self {
             root,
             folder,

@@ -8,6 +8,7 @@ use anyhow::{Context, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::history::Release;
+use crate::tree::special::Form;
 use crate::tree::workspace::read_limited;
 
 const FORMAT_VERSION: u32 = 1;
@@ -30,6 +31,9 @@ pub struct Entry {
     /// Recorded only where the file's mode would not tell a reader of the tree.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_secret: bool,
+    /// Set for a folder or a link, which has no size and no digest.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub special: Option<Form>,
 }
 
 /// What a manifest says of a package, beside its file.

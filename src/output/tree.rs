@@ -7,12 +7,12 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::folder::{Folder, Outcome, Staged, foreign};
+use super::folder::{Folder, Outcome, Staged, foreign, special};
 use super::ledger::{self, Entry};
 use crate::base::ambient::{Progress, Work};
 use crate::tree::bundle::Bundle;
-use crate::tree::file::File;
 use crate::tree::file::HEADER;
+use crate::tree::special::Form;
 
 pub const LEDGER: &str = ".nodepack.json";
 
@@ -32,23 +32,26 @@ pub fn write(
     progress.begin("Writing", Work::Steps(hosts.len()));
     let stage_host = |host: &RenderedHost| {
         progress.advance(1);
-        let stage = |(path, file): (&String, &File)| {
-            let entry = Entry {
-                file: format!("{}{path}", host.name),
-                host: Some(host.name.to_string()),
-                version: host.version.clone(),
-                is_secret: file.is_secret_beyond_its_mode(),
-                ..Entry::default()
-            };
-            folder.stage(entry, file.mode, |out| {
-                Ok(out.write_all(&file.content.read_all()?)?)
-            })
+        let entry_for = |path: &str| Entry {
+            file: format!("{}{path}", host.name),
+            host: Some(host.name.to_string()),
+            version: host.version.clone(),
+            ..Entry::default()
         };
-        host.bundle
-            .files
-            .iter()
-            .map(stage)
-            .collect::<anyhow::Result<Vec<Staged>>>()
+        let mut staged = Vec::new();
+        for (path, file) in &host.bundle.files {
+            let entry = Entry {
+                is_secret: file.is_secret_beyond_its_mode(),
+                ..entry_for(path)
+            };
+            staged.push(folder.stage(entry, file.mode, |out| {
+                Ok(out.write_all(&file.content.read_all()?)?)
+            })?);
+        }
+        for (path, special) in &host.bundle.specials {
+            staged.push(folder.stage_special(entry_for(path), &special.form)?);
+        }
+        Ok(staged)
     };
     let staged: Vec<Staged> = hosts
         .par_iter()
@@ -115,13 +118,27 @@ pub fn outdated(
         lines.extend(state.map(|state| format!("{}: {state}", place.display())));
         fresh.insert(name);
     }
+    for host in hosts {
+        for (on_node, wanted) in &host.bundle.specials {
+            let name = format!("{}{on_node}", host.name);
+            let place = path.join(&name);
+            let state = match (place.symlink_metadata(), &wanted.form) {
+                // git keeps no empty folder.
+                (Err(_), Form::Folder { .. }) => None,
+                (Err(_), Form::Link { .. }) => Some("missing"),
+                (Ok(_), form) => (!special::is_at(&place, form)).then_some("differs"),
+            };
+            lines.extend(state.map(|state| format!("{}: {state}", place.display())));
+            fresh.insert(name);
+        }
+    }
     let obsolete = previous.iter().filter(|entry| {
         !fresh.contains(&entry.file) && is_in_scope(entry.host.as_deref().unwrap_or_default())
     });
     lines.extend(
         obsolete
             .map(|entry| path.join(&entry.file))
-            .filter(|place| place.exists())
+            .filter(|place| place.symlink_metadata().is_ok())
             .map(|place| format!("{}: no longer rendered", place.display())),
     );
     Ok(lines)
@@ -137,9 +154,9 @@ pub fn strays(path: &Path, previous: &[Entry], hosts: &[RenderedHost]) -> Vec<Pa
         let root = path.join(&*host.name);
         let is_rendered = |file: &Path| {
             file.strip_prefix(&root).is_ok_and(|inside| {
-                host.bundle
-                    .files
-                    .contains_key(&format!("/{}", inside.display()))
+                let on_node = format!("/{}", inside.display());
+                host.bundle.files.contains_key(&on_node)
+                    || host.bundle.specials.contains_key(&on_node)
             })
         };
         let files = walkdir::WalkDir::new(&root)

@@ -21,6 +21,7 @@ const COMMAND: &str = text_of!(
     "state.sh",
     "revisions.sh",
     "files.sh",
+    "specials.sh",
     "health.sh",
     "kernel.sh",
     "runtime.sh",

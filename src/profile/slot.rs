@@ -71,6 +71,13 @@ impl<T> Defaulted<T> {
     }
 }
 
+impl Defaulted<bool> {
+    /// Gives the place that switches it on, if one does.
+    pub fn span_if_on(&self) -> Option<&Span> {
+        if self.value { self.span() } else { None }
+    }
+}
+
 impl<T: Copy> Defaulted<T> {
     pub fn get(&self) -> T {
         self.value

@@ -121,6 +121,7 @@ impl Wanted {
         } else if built.identity != own.identity
             || built.metadata != own.metadata
             || built.preflight != own.preflight
+            || built.specials != own.specials
             || !own
                 .triggers
                 .iter()

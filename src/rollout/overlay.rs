@@ -44,7 +44,8 @@ impl<'a> Overlay<'a> {
     }
 
     fn holder_of(&self, path: &str) -> &dyn Root {
-        if self.package().exists(path) || self.hidden.contains(path) {
+        let is_packaged = self.package().exists(path) || self.package().specials.contains_key(path);
+        if is_packaged || self.hidden.contains(path) {
             self.package()
         } else {
             self.node
@@ -63,6 +64,8 @@ impl<'a> Overlay<'a> {
         let mut bundle = present.clone();
         bundle.files.retain(|path, _| !self.hidden.contains(path));
         bundle.files.extend(self.package().files.clone());
+        // A live node has only the folders and links of its present package.
+        bundle.specials.clone_from(&self.package().specials);
         state.assign_kinds(&mut bundle);
         WholeNode { state, bundle }
     }

@@ -1,19 +1,25 @@
 //! A set of files, by their paths on the node.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::ops::Bound;
 use std::path::Path;
 use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 
 use super::file::File;
-use super::root::Root;
+use super::root::{MOST_LINKS, Root};
+use super::special::Special;
+use super::workspace::normalize;
 use crate::base::secret::Secrecy;
 use crate::base::source::{Source, Span};
 
 #[derive(Clone, Default)]
 pub struct Bundle {
     pub files: BTreeMap<String, File>,
+    /// Its folders and symbolic links. The folders that only lead to a file are not among them.
+    pub specials: BTreeMap<String, Special>,
 }
 
 impl Bundle {
@@ -34,13 +40,30 @@ impl Bundle {
             hasher.update(format!("{path}\0{:o}\0", file.mode));
             hasher.update(file.content.sha256());
         }
+        for (path, special) in &self.specials {
+            hasher.update(format!("{path}\0{}\0", special.form));
+        }
         hex::encode(hasher.finalize())
+    }
+
+    /// Finds the file at a path, or the one that a link there leads to.
+    fn file_at(&self, path: &str) -> Option<&File> {
+        let mut path = Cow::Borrowed(path);
+        for _ in 0..MOST_LINKS {
+            if let Some(file) = self.files.get(&*path) {
+                return Some(file);
+            }
+            let target = self.specials.get(&*path)?.target()?;
+            let next = normalize(&Path::new(&*path).with_file_name(target));
+            path = next.display().to_string().into();
+        }
+        None
     }
 }
 
 impl Root for Bundle {
     fn read(&self, path: &str, if_private: Secrecy) -> Option<Arc<Source>> {
-        let file = self.files.get(path)?;
+        let file = self.file_at(path)?;
         let bytes = file.content.in_memory()?;
         Source::decode_with(
             Path::new(path),
@@ -51,20 +74,23 @@ impl Root for Bundle {
     }
 
     fn exists(&self, path: &str) -> bool {
-        self.files.contains_key(path)
+        self.file_at(path).is_some()
     }
 
     fn mode(&self, path: &str) -> Option<u32> {
-        Some(self.files.get(path)?.mode)
+        Some(self.file_at(path)?.mode)
     }
 
     fn list(&self, folder: &str) -> Vec<String> {
         let start = format!("{folder}/");
-        self.files
-            .range(start.clone()..)
-            .map(|(path, _)| path)
-            .take_while(|path| path.starts_with(&start))
-            .cloned()
-            .collect()
+        let from_there = (Bound::Included(start.as_str()), Bound::Unbounded);
+        let is_below = |path: &&String| path.starts_with(&start);
+        let files = self.files.range::<str, _>(from_there).map(|(path, _)| path);
+        let specials = self.specials.range::<str, _>(from_there);
+        let links = specials.filter_map(|(path, special)| special.target().and(Some(path)));
+        let below = files.take_while(is_below).chain(links.take_while(is_below));
+        let mut paths: Vec<String> = below.cloned().collect();
+        paths.sort();
+        paths
     }
 }

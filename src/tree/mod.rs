@@ -6,4 +6,5 @@ pub mod file;
 pub mod git;
 pub mod node_root;
 pub mod root;
+pub mod special;
 pub mod workspace;

@@ -1,6 +1,6 @@
 //! A copy or mount of a node's file system, on disk or in a git revision.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -9,8 +9,9 @@ use anyhow::{Context, ensure};
 
 use super::bundle::Bundle;
 use super::content::Content;
-use super::file::File;
-use super::root::Root;
+use super::file::{File, Owner};
+use super::root::{MOST_LINKS, Root};
+use super::special::{Form, Special};
 use super::workspace::Workspace;
 use crate::base::limits;
 use crate::base::secret::Secrecy;
@@ -21,6 +22,8 @@ pub struct NodeRoot<'a> {
     folder: &'a Path,
     /// The paths that whoever wrote the files has recorded as secret.
     pub secrets: HashSet<String>,
+    /// The folders and links that they have recorded.
+    pub specials: BTreeMap<String, Form>,
     /// The first file that exists but could not be read, with the cause.
     failure: OnceLock<String>,
 }
@@ -31,6 +34,7 @@ impl<'a> NodeRoot<'a> {
             workspace,
             folder,
             secrets: HashSet::new(),
+            specials: BTreeMap::new(),
             failure: OnceLock::new(),
         }
     }
@@ -45,7 +49,6 @@ impl<'a> NodeRoot<'a> {
 
     /// Follows links as the node would: an absolute target starts at this root, and `..` stops there.
     fn resolve(&self, path: &str) -> PathBuf {
-        const MOST_LINKS: usize = 40;
         let mut resolved = PathBuf::new();
         let mut pending = PathBuf::from(path);
         let mut links = 0;
@@ -99,18 +102,58 @@ impl<'a> NodeRoot<'a> {
     /// Reads every file. Where modes are not known, they are 0.
     pub fn bundle(&self) -> anyhow::Result<Bundle> {
         let mut bundle = Bundle::default();
+        for (path, recorded) in &self.specials {
+            if let Some(form) = self.special_at(path, recorded) {
+                bundle.specials.insert(path.clone(), Special::new(form));
+            }
+        }
         for local in self.workspace.walk(self.folder) {
             ensure!(
                 bundle.files.len() < limits::ARCHIVE_ENTRIES,
                 "it has more than the limit of {} files; copy the kubelet's files, or compare its configz",
                 limits::ARCHIVE_ENTRIES
             );
-            let path = format!("/{}", local?.strip_prefix(self.folder)?.display());
+            let local = local?;
+            let path = format!("/{}", local.strip_prefix(self.folder)?.display());
+            if bundle.specials.contains_key(&path) {
+                continue;
+            }
+            if let Some(form) = self.link_at(&local) {
+                let owner = Owner::Node;
+                bundle.specials.insert(
+                    path.clone(),
+                    Special {
+                        owner,
+                        ..Special::new(form)
+                    },
+                );
+            }
             if let Some(file) = self.file(&path)? {
                 bundle.files.insert(path, file);
             }
         }
         Ok(bundle)
+    }
+
+    fn link_at(&self, local: &Path) -> Option<Form> {
+        let target = self.workspace.link_target(local)?.display().to_string();
+        Some(Form::Link { target })
+    }
+
+    /// Looks at what has become of a recorded folder or link. git and ssh do not tell, so there
+    /// the record stands.
+    fn special_at(&self, path: &str, recorded: &Form) -> Option<Form> {
+        if !self.workspace.is_on_disk() {
+            return Some(recorded.clone());
+        }
+        let (parent, name) = path.rsplit_once('/')?;
+        let local = self.resolve(parent).join(name);
+        self.link_at(&local).or_else(|| {
+            let mode = self.workspace.mode(&local)?;
+            self.workspace
+                .is_folder(&local)
+                .then_some(Form::Folder { mode })
+        })
     }
 }
 

@@ -5,6 +5,9 @@ use std::sync::Arc;
 use crate::base::secret::Secrecy;
 use crate::base::source::Source;
 
+/// How many links Linux follows in one path.
+pub const MOST_LINKS: usize = 40;
+
 /// A node's file system, or a part of it. Paths are absolute, as on the node.
 pub trait Root {
     /// Reads a file as text, if it is there. `if_private` is what it counts as if not everyone may

@@ -18,6 +18,7 @@ mod revisions;
 mod sandbox;
 mod saved_files;
 mod server;
+mod specials;
 mod template_limits;
 mod unpacked;
 mod whole_node;

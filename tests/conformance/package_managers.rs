@@ -179,6 +179,31 @@ fn life_cycle(manager: &'static Manager) {
     assert_eq!(machine.node_files(), before);
 }
 
+fn folders_and_links(manager: &'static Manager) {
+    let node = Node::with_official_kubelet(manager, "1.34.3");
+    let machine = &node.machine;
+    // tar's header has room for 100 bytes of a target.
+    let long = "t".repeat(150);
+    let files = |entries: &str| format!("--set 'files={{{entries}}}'");
+    let first = format!(
+        "/srv/kube: {{folder: true, mode: 750}}, /opt/a: {{link: {long}}}, /opt/b: {{link: /x}}"
+    );
+    node.build("1", &files(&first));
+    let second = "/srv/kube: {folder: true, mode: 700}, /opt/a: {link: other}";
+    node.build("2", &format!("--revision 2 {}", files(second)));
+    let state = "stat -c '%F %a' /srv/kube; readlink /opt/a";
+
+    node.install("1/kubelet-node-one");
+    node.assert_intact("kubelet-node-one");
+    assert_eq!(machine.run(state), format!("directory 750\n{long}\n"));
+    node.install("2/kubelet-node-one");
+    node.assert_intact("kubelet-node-one");
+    assert_eq!(machine.run(state), "directory 700\nother\n");
+    machine.run("test ! -L /opt/b");
+    node.remove("kubelet-node-one");
+    machine.run("test ! -e /srv/kube\ntest ! -L /opt/a");
+}
+
 fn hosts_exclude_each_other(manager: &'static Manager) {
     let node = Node::with_official_kubelet(manager, "1.34.3");
     node.build("out", "");
@@ -332,6 +357,7 @@ macro_rules! for_both_managers {
 
 for_both_managers!(
     life_cycle,
+    folders_and_links,
     hosts_exclude_each_other,
     pre_releases_come_before_their_release,
     the_kubelet_must_be_of_the_same_minor,

@@ -9,9 +9,11 @@ const HOSTS: usize = 96;
 const BARE_CONFIG: &str = "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\n";
 
 /// The rules that need the profile, and which `lint` therefore cannot raise.
-const PROFILE_RULES: [&str; 6] = [
+const PROFILE_RULES: [&str; 8] = [
     "config-dir-empty",
     "foreign-path",
+    "host-file-not-read",
+    "https-not-proxied",
     "lost-in-template",
     "owned-path",
     "setting-not-passed",

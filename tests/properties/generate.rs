@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::fleet::{Host, Layout, pick};
 use crate::sandbox::repository;
+use crate::whole_node;
 
 /// Every `join` with every `delivery` that it can have, and a version that has that delivery.
 const KINDS: [[&str; 3]; 12] = [
@@ -66,7 +67,7 @@ pub fn plain_host(rng: &mut Rng, number: usize) -> Host {
 
 /// Hosts with two or three additions each. Every addition is used before any is used twice.
 pub fn hosts(rng: &mut Rng, count: usize) -> Vec<Host> {
-    let additions: [fn(&mut Rng, &mut Host); 11] = [
+    let additions: [fn(&mut Rng, &mut Host); 17] = [
         odd_paths,
         settings,
         unit_settings,
@@ -78,6 +79,12 @@ pub fn hosts(rng: &mut Rng, count: usize) -> Vec<Host> {
         overridden_template,
         other_file,
         packaging,
+        whole_node::containerd,
+        whole_node::kernel,
+        whole_node::proxy,
+        whole_node::providers,
+        whole_node::shipped_file,
+        whole_node::special,
     ];
     let mut hosts = Vec::new();
     for number in 0..count {

@@ -14,6 +14,7 @@ mod secrets;
 #[allow(dead_code)]
 #[path = "../cli/unpacked.rs"]
 mod unpacked;
+mod whole_node;
 
 /// Runs a property, which returns one line for each counterexample, with every seed.
 ///

@@ -1,16 +1,19 @@
-//! A profile's `files`: inline, copied or templated.
+//! A profile's `files`: inline, copied or templated, and folders and links.
 
 pub mod others;
+mod special;
 pub mod structure;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::local::{LocalInputs, unreadable};
 use super::renderer::Renderer;
 use crate::base::secret::{self, Secrecy};
-use crate::base::source::Span;
+use crate::base::source::{Span, Spanned};
 use crate::diagnostic::{Finding, quoted, rules};
 use crate::profile::form::Named;
+use crate::profile::grammar;
 use crate::profile::host::{CONFLICTING_SETTINGS, Host, MISSING_SETTING};
 use crate::profile::keys::files::FileEntry;
 use crate::syntax::yaml::Tree;
@@ -46,73 +49,96 @@ impl Loaded {
 }
 
 pub fn render(renderer: &mut Renderer, local: &LocalInputs) {
-    let host = renderer.host;
-    for entry in host.files.items() {
-        let loaded = match load(renderer, local, entry) {
-            Ok(Some(loaded)) => loaded,
-            Ok(None) => continue,
-            Err(finding) => {
-                renderer.findings.push(*finding);
-                continue;
-            }
-        };
-        let keys = &entry.value;
-        let is_secret =
-            keys.secret.get() || loaded.is_credential || *entry.name == *host.paths.token;
-        let default_mode = if is_secret { 0o600 } else { 0o644 };
-        let mode = keys.mode.value().copied().unwrap_or(default_mode);
-        renderer.findings.extend(suspect_mode(entry, is_secret));
-        let repeats_a_secret = || keys.template.is_set() && repeats_a_secret(host, &loaded.content);
-        let secrecy = if keys.secret.get() || *entry.name == *host.paths.token || repeats_a_secret()
-        {
-            Secrecy::Secret
-        } else if loaded.is_confidential {
-            Secrecy::Private
-        } else {
-            Secrecy::Public
-        };
-        let restarts = keys.restart.items().iter();
-        let file = File {
-            secrecy,
-            is_staged: keys.staged.get(),
-            restarts: restarts.map(|unit| unit.value.clone()).collect(),
-            origin: Some(entry.name_span.clone()),
-            ..File::new(loaded.content, mode)
-        };
-        renderer.add(&entry.name, file);
+    for entry in renderer.host.files.items() {
+        if let Err(finding) = render_entry(renderer, local, entry) {
+            renderer.findings.push(*finding);
+        }
     }
 }
 
-/// Gives nothing where the file's source has been refused already.
-fn load(
-    renderer: &Renderer,
+/// Renders nothing where the entry's source has been refused already.
+fn render_entry(
+    renderer: &mut Renderer,
     local: &LocalInputs,
     entry: &Named<FileEntry>,
-) -> Result<Option<Loaded>, Box<Finding>> {
+) -> Result<(), Box<Finding>> {
     require_one_source(entry)?;
     let keys = &entry.value;
-    let failed = |path, cause: String| {
-        let name = format!("the file {}", quoted(&entry.name));
-        Box::new(unreadable(&name, path, &cause))
-    };
-    if let Some(path) = keys.file.stated() {
-        let copy = local.copy(&path.value);
-        return copy.map(Some).map_err(|cause| failed(path, cause));
-    }
-    if let Some(path) = keys.template.stated() {
+    if let Some(form) = special::form_of(keys) {
+        special::render(renderer, entry, form);
+    } else if let Some(path) = keys.file.stated() {
+        copy(renderer, local, entry, path)?;
+    } else if let Some(path) = keys.template.stated() {
         let secrecy = if keys.secret.get() {
             Secrecy::Secret
         } else {
             Secrecy::Public
         };
         let source = local.source(&path.value, secrecy);
-        let source = source.map_err(|cause| failed(path, cause))?;
+        let source = source.map_err(|cause| unreadable_source(entry, path, &cause))?;
         let text = renderer
             .templates
             .render_source(&source, renderer.variables)?;
-        return Ok(Some(Loaded::of(Content::own(text))));
+        add(renderer, entry, &entry.name, Loaded::of(Content::own(text)));
+    } else if let Some(text) = keys.content.text() {
+        add(renderer, entry, &entry.name, Loaded::of(Content::own(text)));
     }
-    Ok(keys.content.text().map(Content::own).map(Loaded::of))
+    Ok(())
+}
+
+/// Copies a local file, or each file below a local folder.
+fn copy(
+    renderer: &mut Renderer,
+    local: &LocalInputs,
+    entry: &Named<FileEntry>,
+    source: &Spanned<PathBuf>,
+) -> Result<(), Box<Finding>> {
+    let listed = local.files_below(&source.value);
+    let Some(names) = listed.map_err(|cause| unreadable_source(entry, source, &cause))? else {
+        let loaded = local.copy(&source.value);
+        let loaded = loaded.map_err(|cause| unreadable_source(entry, source, &cause))?;
+        add(renderer, entry, &entry.name, loaded);
+        return Ok(());
+    };
+    for name in names.iter() {
+        let path = format!("{}/{name}", entry.name);
+        let source = Spanned::new(source.value.join(name), &source.span);
+        let loaded = grammar::node_path(&path).and_then(|()| local.copy(&source.value));
+        let loaded = loaded.map_err(|cause| unreadable_source(entry, &source, &cause))?;
+        add(renderer, entry, &path, loaded);
+    }
+    Ok(())
+}
+
+fn unreadable_source(entry: &Named<FileEntry>, path: &Spanned<PathBuf>, cause: &str) -> Finding {
+    unreadable(&format!("the file {}", quoted(&entry.name)), path, cause)
+}
+
+/// Adds one file of an entry at `path` on the node.
+fn add(renderer: &mut Renderer, entry: &Named<FileEntry>, path: &str, loaded: Loaded) {
+    let (host, keys) = (renderer.host, &entry.value);
+    let is_marked = keys.secret.get() || path == *host.paths.token;
+    let is_secret = is_marked || loaded.is_credential;
+    let default_mode = if is_secret { 0o600 } else { 0o644 };
+    let mode = keys.mode.value().copied().unwrap_or(default_mode);
+    renderer.findings.extend(suspect_mode(entry, is_secret));
+    let secrecy =
+        if is_marked || (keys.template.is_set() && repeats_a_secret(host, &loaded.content)) {
+            Secrecy::Secret
+        } else if loaded.is_confidential {
+            Secrecy::Private
+        } else {
+            Secrecy::Public
+        };
+    let restarts = keys.restart.items().iter();
+    let file = File {
+        secrecy,
+        is_staged: keys.staged.get(),
+        restarts: restarts.map(|unit| unit.value.clone()).collect(),
+        origin: Some(entry.name_span.clone()),
+        ..File::new(loaded.content, mode)
+    };
+    renderer.add(path, file);
 }
 
 fn require_one_source(entry: &Named<FileEntry>) -> Result<(), Box<Finding>> {
@@ -121,6 +147,8 @@ fn require_one_source(entry: &Named<FileEntry>) -> Result<(), Box<Finding>> {
         ("content", keys.content.span()),
         ("file", keys.file.span()),
         ("template", keys.template.span()),
+        ("folder", keys.folder.span_if_on()),
+        ("link", keys.link.span()),
     ];
     let given: Vec<(&str, &Span)> = sources
         .into_iter()
@@ -131,7 +159,7 @@ fn require_one_source(entry: &Named<FileEntry>) -> Result<(), Box<Finding>> {
         [_] => return Ok(()),
         [] => {
             let message = format!(
-                "the file {} needs one of content, file and template",
+                "the file {} needs one of content, file, template, folder and link",
                 name()
             );
             MISSING_SETTING.at(&entry.name_span, message)

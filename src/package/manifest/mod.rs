@@ -8,6 +8,7 @@ mod files;
 mod host;
 mod sections;
 mod shell;
+mod specials;
 mod triggers;
 
 use anyhow::{Context, ensure};
@@ -18,6 +19,7 @@ use self::host::HostNeeds;
 pub(super) use self::host::runtime_unit;
 pub use self::sections::{Health, Identity, Metadata, Preflight};
 use self::shell::{Assignments, assign};
+pub use self::specials::SpecialEntry;
 pub use self::triggers::Trigger;
 use crate::compile::Compiled;
 use crate::format::read::Unpacked;
@@ -46,6 +48,7 @@ pub struct Manifest {
     /// What is known of each of them. Format 1 has neither these nor triggers.
     pub files: Vec<FileEntry>,
     pub triggers: Vec<Trigger>,
+    pub specials: Vec<SpecialEntry>,
 }
 
 impl Manifest {
@@ -63,10 +66,16 @@ impl Manifest {
             paths: Vec::new(),
             files: Vec::new(),
             triggers: triggers::of_kubelet(compiled),
+            specials: Vec::new(),
         };
         let of_containerd = ConfigTriggers::of(compiled);
         manifest.triggers.extend(of_containerd.triggers);
         manifest.add_files(&compiled.bundle, &of_containerd.covered);
+        for (path, special) in &compiled.bundle.specials {
+            manifest.specials.push(SpecialEntry::of(path, special));
+            let trigger = triggers::of_special(path, special, &manifest.preflight.runtime_unit);
+            manifest.triggers.push(trigger);
+        }
         manifest
     }
 
@@ -139,6 +148,7 @@ impl Manifest {
             paths: values.get("FILES")?,
             files: values.get("FILE_TABLE")?,
             triggers: values.get("TRIGGERS")?,
+            specials: values.get("SPECIALS")?,
         })
     }
 
@@ -155,6 +165,9 @@ impl Manifest {
         assign(&mut out, "FILES", &self.paths);
         assign(&mut out, "FILE_TABLE", &self.files);
         assign(&mut out, "TRIGGERS", &self.triggers);
+        if !self.specials.is_empty() {
+            assign(&mut out, "SPECIALS", &self.specials);
+        }
         out
     }
 
@@ -176,6 +189,7 @@ impl Manifest {
 
     /// Moves the files that `kubelet-node` puts in place to where the package carries them.
     pub(super) fn stage(&self, bundle: &mut Bundle) {
+        bundle.specials.retain(|_, special| !special.is_staged);
         for entry in &self.files {
             if entry.placement != Placement::Direct
                 && let Some(file) = bundle.files.remove(&entry.path)
@@ -194,6 +208,9 @@ impl Manifest {
                 entry.describe(&mut file);
                 node.files.insert(entry.path.clone(), file);
             }
+        }
+        for entry in &self.specials {
+            node.specials.insert(entry.path.clone(), entry.to_special());
         }
         if self.format == 1 {
             let listed = self

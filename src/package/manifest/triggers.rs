@@ -24,6 +24,7 @@ use crate::syntax::systemd::{env_file, meaning, service};
 use crate::tree::bundle::Bundle;
 use crate::tree::file::{File, Kind, Owner};
 use crate::tree::root::Root;
+use crate::tree::special::Special;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Trigger {
@@ -244,6 +245,16 @@ pub(super) fn of_file(
         of_restarts(path, file, runtime),
         meaning.trigger(file.owner, Vec::from_iter(own_action)),
     ]
+}
+
+/// Makes the trigger of a folder or a link. It follows `diff::specials::compare`.
+pub(super) fn of_special(path: &str, special: &Special, runtime_unit: &str) -> Trigger {
+    let mut form = Fingerprint::default();
+    form.add(path, special.form.to_string());
+    form.trigger(
+        special.owner,
+        action::of_special(special, Some(runtime_unit)),
+    )
 }
 
 /// Gives a file's values by name, if its format is known.

@@ -3,7 +3,10 @@
 //! While files move, the ledger is away and a journal lists both the old and the new ones. A run
 //! that is killed then leaves no ledger that lies, and the next run still knows what is nodepack's.
 
-use std::collections::HashSet;
+pub(super) mod special;
+
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
@@ -17,6 +20,7 @@ use super::history::{History, Release};
 use super::ledger::{self, Entry, Ledger};
 use super::spool::Spool;
 use crate::base::digest::{Hashing, hash_stream};
+use crate::tree::special::Form;
 
 const STAGING: &str = ".nodepack-staging";
 const JOURNAL: &str = ".nodepack-journal";
@@ -31,6 +35,8 @@ pub struct Folder {
     pub earlier: Vec<Release>,
     /// The releases that the next ledger must not forget.
     pub history: History,
+    /// The links among those. Each is replaced or pruned before anything is written below it.
+    own_links: HashSet<String>,
     staged_count: AtomicUsize,
     _lock: File,
 }
@@ -62,13 +68,19 @@ pub struct Outcome {
     pub spared: Vec<String>,
 }
 
-/// Whether a plain file of the entry's size is at `path`.
+/// Whether a plain file of the entry's size, or else its folder or link, is at `path`.
 fn has_size(path: &Path, entry: &Entry) -> bool {
+    if let Some(form) = &entry.special {
+        return special::is_at(path, form);
+    }
     fs::symlink_metadata(path).is_ok_and(|found| found.is_file() && found.len() == entry.size)
 }
 
 /// Whether the file at `path` is the one that the entry describes.
 fn has_content(path: &Path, entry: &Entry) -> bool {
+    if let Some(form) = &entry.special {
+        return special::is_at(path, form);
+    }
     has_size(path, entry)
         && File::open(path)
             .and_then(hash_stream)
@@ -124,6 +136,7 @@ impl Folder {
             lock.lock().with_context(unusable)?;
         }
         let previous = previous_ledger(path, ledger_name)?;
+        let own_links = special::links_in_place(path, &previous.files);
         let staging = path.join(STAGING);
         ignore_missing(fs::remove_dir_all(&staging))
             .and_then(|()| fs::create_dir(&staging))
@@ -134,6 +147,7 @@ impl Folder {
             previous: previous.files,
             earlier: previous.earlier,
             history: History::default(),
+            own_links,
             staged_count: AtomicUsize::new(0),
             _lock: lock,
         })
@@ -191,6 +205,10 @@ impl Folder {
         let Ok(found) = fs::symlink_metadata(target) else {
             return Ok(None);
         };
+        let mut on_the_way = folders_above(file).chain([file]);
+        if on_the_way.any(|path| self.own_links.contains(path)) {
+            return Ok(None);
+        }
         if found.is_file() {
             return Ok(Some(found.permissions().mode() & 0o7777));
         }
@@ -249,10 +267,17 @@ impl Folder {
     ) -> anyhow::Result<Outcome> {
         self.refuse_links(staged)?;
         let mut entries: Vec<&Entry> = staged.iter().map(|staged| &staged.entry).collect();
-        let fresh: HashSet<&String> = staged.iter().map(|staged| &staged.entry.file).collect();
+        let fresh: HashMap<&str, &Entry> = entries
+            .iter()
+            .map(|entry| (entry.file.as_str(), *entry))
+            .collect();
         let mut obsolete = Vec::new();
         for entry in &self.previous {
-            if fresh.contains(&entry.file) {
+            if let Some(successor) = fresh.get(entry.file.as_str()) {
+                // A rename puts no folder in the place of anything else, nor the other way round.
+                if special::is_folder(entry) != special::is_folder(successor) {
+                    obsolete.push(entry);
+                }
                 continue;
             }
             if !keep(entry) {
@@ -281,8 +306,12 @@ impl Folder {
         if changes_files {
             self.replace_indexes_with_journal(&indexes, &moving)?;
         }
+        // Backwards, so that a folder is empty by its turn.
+        obsolete.sort_by_key(|entry| Reverse(&entry.file));
+        let is_wanted_folder =
+            |name: &str| fresh.get(name).is_some_and(|it| special::is_folder(it));
         for entry in obsolete {
-            self.prune(entry, &mut outcome)?;
+            self.prune(entry, is_wanted_folder, &mut outcome)?;
         }
         for staged in moving {
             self.place(staged)?;
@@ -339,7 +368,10 @@ impl Folder {
             .iter()
             .flat_map(|staged| folders_above(&staged.entry.file))
         {
-            if seen.insert(folder) && self.path.join(folder).is_symlink() {
+            if seen.insert(folder)
+                && !self.own_links.contains(folder)
+                && self.path.join(folder).is_symlink()
+            {
                 bail!(
                     "{} is a symbolic link, and nodepack writes through none",
                     self.path.join(folder).display()
@@ -354,6 +386,13 @@ impl Folder {
             return Ok(());
         };
         let target = self.path_of(&staged.entry);
+        if let Some(form @ Form::Folder { .. }) = &staged.entry.special {
+            if target.is_symlink() {
+                return Err(foreign(&target));
+            }
+            return special::make(&target, form)
+                .with_context(|| format!("cannot write {}", target.display()));
+        }
         // Most files go into a folder that is there, so it is made only when the move fails.
         if fs::rename(temporary, &target).is_ok() {
             return Ok(());
@@ -364,7 +403,12 @@ impl Folder {
     }
 
     /// Deletes an obsolete file and the folders that this empties, unless the file was edited.
-    fn prune(&self, entry: &Entry, outcome: &mut Outcome) -> anyhow::Result<()> {
+    fn prune(
+        &self,
+        entry: &Entry,
+        is_wanted_folder: impl Fn(&str) -> bool,
+        outcome: &mut Outcome,
+    ) -> anyhow::Result<()> {
         let path = self.path_of(entry);
         if self.is_below_a_link(&entry.file) || !has_content(&path, entry) {
             if path.symlink_metadata().is_ok() {
@@ -372,11 +416,15 @@ impl Folder {
             }
             return Ok(());
         }
-        fs::remove_file(&path).with_context(|| format!("cannot remove {}", path.display()))?;
+        if !special::is_folder(entry) {
+            fs::remove_file(&path).with_context(|| format!("cannot remove {}", path.display()))?;
+        } else if fs::remove_dir(&path).is_err() {
+            return Ok(());
+        }
         outcome.pruned += 1;
         for folder in folders_above(&entry.file).rev() {
             // Only an empty folder can be removed.
-            if fs::remove_dir(self.path.join(folder)).is_err() {
+            if is_wanted_folder(folder) || fs::remove_dir(self.path.join(folder)).is_err() {
                 break;
             }
         }
