@@ -1,6 +1,6 @@
 //! The small fleet that `nodepack init` writes.
 
-pub const FILES: [(&str, &str); 2] = [
+pub const FILES: [(&str, &str); 3] = [
     (
         "cluster.yaml",
         include_str!("../../templates/starter/cluster.yaml"),
@@ -9,4 +9,5 @@ pub const FILES: [(&str, &str); 2] = [
         "workers.yaml",
         include_str!("../../templates/starter/workers.yaml"),
     ),
+    ("gpu.yaml", include_str!("../../templates/starter/gpu.yaml")),
 ];

@@ -9,9 +9,21 @@ cluster:
   # The cluster DNS is the tenth address of this range.
   serviceCIDR: 10.96.0.0/12
 
-# Both must match the container runtime on the node.
+# Both reach the kubelet and containerd.
 cgroupDriver: systemd
 criEndpoint: unix:///run/containerd/containerd.sock
+
+# nodepack writes the config for the containerd that the node has. Without this key, it leaves the runtime alone.
+containerd:
+  version: 2.3
+
+# With this key, the host also gets what its other settings need, such as forwarding for kubeadm.
+kernel:
+  modules: [overlay, br_netfilter]
+  sysctl:
+    net.bridge.bridge-nf-call-iptables: 1
+
+# proxy: {https: "http://proxy.example.org:3128", noProxy: [.example.org]}
 
 package:
   # Raise this whenever a host's files change, or apt and dnf will not upgrade.

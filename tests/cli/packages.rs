@@ -34,8 +34,8 @@ pub fn listed(sandbox: &Sandbox) -> Vec<String> {
 #[test]
 fn the_examples_build() {
     let sandbox = Sandbox::examples();
-    sandbox.run("build").ok().says("42 packages written");
-    assert_eq!(listed(&sandbox).len(), 42);
+    sandbox.run("build").ok().says("51 packages written");
+    assert_eq!(listed(&sandbox).len(), 51);
 }
 
 #[test]

@@ -8,7 +8,7 @@ fn init_writes_a_clean_fleet_and_overwrites_nothing() {
     sandbox
         .shell("nodepack init && nodepack check --strict && nodepack build")
         .ok()
-        .says("Built 3 hosts");
+        .says("Built 5 hosts");
     sandbox.write("profiles/workers.yaml", "mine");
     sandbox.run("init").exits(2).says("already exists");
     assert_eq!(sandbox.read("profiles/workers.yaml"), "mine");

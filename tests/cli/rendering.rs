@@ -14,6 +14,7 @@ fn the_examples_render_as_recorded() {
         "edge-pool",
         "k8s-node1",
         "hardened-1",
+        "train-01",
     ] {
         let folder = format!("out/rendered/{name}");
         let show = |path: &String| {
