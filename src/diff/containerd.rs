@@ -27,6 +27,11 @@ pub fn compare(old: &Snapshot, new: &Snapshot, is_effective: bool) -> Comparison
         is_effective,
         ..Comparison::default()
     };
+    // A kubelet's config or report does not say that its node has no such files.
+    let is_silent = |side: &Snapshot| side.files.is_none() && side.state.containerd.is_none();
+    if is_silent(old) || is_silent(new) {
+        return comparison;
+    }
     let (before, after) = (old.state.containerd.as_ref(), new.state.containerd.as_ref());
     match (before.and_then(Loaded::of), after.and_then(Loaded::of)) {
         (Some(before), Some(after)) => comparison.configs(&before, &after),

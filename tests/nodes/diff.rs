@@ -228,10 +228,11 @@ fn a_configz_dump_shows_drift_and_nothing_else() {
         }})
         .to_string()
     };
-    let sandbox =
-        edit("", "flags: {v: 2}\nlabels: {a: b}\nkubelet: {reservedSystemCPUs: 0, enforceNodeAllocatable: []}")
-            .with("same.json", dump(110))
-            .with("drift.json", dump(50));
+    let settings = "flags: {v: 2}\nlabels: {a: b}\nkubelet: {reservedSystemCPUs: 0, enforceNodeAllocatable: []}
+containerd: {version: \"2.1\", root: /data, registries: {docker.io: {mirrors: [\"https://mirror.example.org\"]}}}";
+    let sandbox = edit("", settings)
+        .with("same.json", dump(110))
+        .with("drift.json", dump(50));
     sandbox.run("diff new.yaml same.json").ok();
     sandbox
         .run("diff new.yaml drift.json")
