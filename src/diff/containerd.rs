@@ -48,11 +48,16 @@ pub fn compare(old: &Snapshot, new: &Snapshot, is_effective: bool) -> Comparison
     comparison
 }
 
-/// Gives a side whose files do not state containerd's version that of the other.
+/// Gives a side whose files do not state containerd's version that of the other. If neither
+/// does, both are read by one release that knows their config versions.
+
 pub fn share_version(old: &mut Snapshot, new: &mut Snapshot) {
     if let (Some(old), Some(new)) = (&mut old.state.containerd, &mut new.state.containerd) {
         old.version = old.version.take().or_else(|| new.version.clone());
         new.version = new.version.take().or_else(|| old.version.clone());
+        let likely = [old.likely_version(), new.likely_version()];
+        let assumed = likely.into_iter().max_by_key(|version| version.first());
+        (old.assumed_version, new.assumed_version) = (assumed, assumed);
     }
 }
 

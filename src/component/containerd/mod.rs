@@ -44,6 +44,8 @@ pub const REGISTRY_FOLDER: &str = "/etc/containerd/certs.d";
 pub struct Containerd {
     /// What a rendered drop-in says, unless a command has set another.
     pub version: Option<Spanned<Version>>,
+    /// Stands in for an unknown version, so that two nodes are read alike.
+    pub assumed_version: Option<Version>,
     pub unit: Unit,
     /// Absent where the node's config was not seen.
     pub files: Option<Arc<ConfigFiles>>,
@@ -107,8 +109,9 @@ impl Containerd {
 
     /// Gives the version, or else the newest minor whose own config version the main file is in.
     pub fn likely_version(&self) -> Version {
-        if let Some(version) = &self.version {
-            return version.value;
+        let known = self.version.as_ref().map(|version| version.value);
+        if let Some(version) = known.or(self.assumed_version) {
+            return version;
         }
         let stated = self.files.as_ref().and_then(|files| files.stated_version());
         let oldest = &MINORS[0];

@@ -86,6 +86,7 @@ pub fn read(
     }
     let mut containerd = Containerd {
         version: unit.stated_version(),
+        assumed_version: None,
         mounts: unit.is_whole.then(|| read_private("/etc/fstab")).flatten(),
         is_whole: unit.is_whole,
         unit,
