@@ -37,6 +37,7 @@ pub fn import(node: &Node, draft: &mut Draft) {
     draft.set("containerd.version", version.value.to_string());
     import_shared(node, &config, draft);
     import_program(containerd, draft);
+    name_drop_ins(containerd, draft);
     let folders = config.registry_folder();
     for file in &containerd.registries {
         if file.is_in(folders.text()) {
@@ -97,6 +98,20 @@ fn import_program(containerd: &Containerd, draft: &mut Draft) {
         && !FOUND_BY_NAME.contains(&program.path.as_str())
     {
         draft.carry("paths.containerd", program.path);
+    }
+}
+
+/// A package leaves them on the node, so they go on working, but a new node will lack them.
+fn name_drop_ins(containerd: &Containerd, draft: &mut Draft) {
+    let files = containerd
+        .unit
+        .directives
+        .iter()
+        .map(|line| &line.span.source.name);
+    for file in files.filter(|name| name.ends_with(".conf")) {
+        draft.leave_out(format!(
+            "what {file} adds to containerd's service: set `containerd.unit` or `proxy` if the package should bring it"
+        ));
     }
 }
 

@@ -73,6 +73,9 @@ pub fn import(host: &str, node: &Node, local: &LocalInputs) -> Imported {
         kubeadm::import_section(config, node, &mut draft);
     }
     containerd::import(node, &mut draft);
+    if node.state.kernel.files > 0 {
+        draft.leave_out("the node's sysctl, module and logind files: set `kernel` if the package should bring them");
+    }
     let faults = settle_findings(node, &wanted, &mut draft);
     draft.finish(faults)
 }

@@ -220,3 +220,14 @@ fn import_copies_no_login_and_guesses_no_version() {
         .omits("hunter2");
     assert!(!sandbox.read("q/a.yaml").contains("hunter2"));
 }
+
+#[test]
+fn import_names_the_hosts_files_that_it_leaves() {
+    let drop_in = "n/etc/systemd/system/containerd.service.d/limits.conf";
+    node(&format!("version = 2\n{}", runtime("runc", "")))
+        .with(drop_in, "[Service]\nTasksMax=9000\n")
+        .with("n/etc/sysctl.d/k.conf", "vm.swappiness = 1\n")
+        .run("import --root n --host a --kubernetes-version 1.33.4 --containerd-version 1.7")
+        .says("limits.conf adds to containerd's service")
+        .says("set `kernel`");
+}
