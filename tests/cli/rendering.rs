@@ -223,7 +223,7 @@ fn a_bad_file_is_reported() {
         (
             "/x: {mode: 644}",
             "missing-setting",
-            "content, file and template",
+            "content, file, template, folder and link",
         ),
         ("/x: {content: x, file: y}", "conflicting-settings", "both"),
         ("/x: {file: gone}", "unreadable-file", "gone"),

@@ -20,7 +20,7 @@ fn the_brace_after_a_tag_is_shown() {
 
 #[test]
 fn the_value_of_an_unknown_key_of_a_file_is_shown() {
-    is_shown_as_written("files: {/etc/a: {link: /etc/b}}");
+    is_shown_as_written("files: {/etc/a: {target: /etc/b}}");
     is_shown_as_written("files: {/etc/a: {file: a.txt, owner: root}}");
     is_shown_as_written("files: {/etc/a: {file: a.txt, mod: 644}}");
 }
