@@ -6,7 +6,7 @@ use crate::support::{Shell, Work};
 
 /// `verify` exits with 0 on most faults, so only silence counts. It wants each program and unit to exist.
 const VERIFY: &str = r#"
-for program in /usr/bin/kubelet /bin/sh '/opt/my tools/100%/kubelet'; do install -D /usr/bin/true "$tree$program"; done
+for program in /usr/bin/kubelet /usr/bin/containerd /bin/sh '/opt/my tools/100%/kubelet'; do install -D /usr/bin/true "$tree$program"; done
 vendor=$tree/usr/lib/systemd/system
 mkdir -p "$vendor"
 for target in sysinit basic network-online; do printf '[Unit]\nDefaultDependencies=no\n' >"$vendor/$target.target"; done
