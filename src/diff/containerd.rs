@@ -50,7 +50,6 @@ pub fn compare(old: &Snapshot, new: &Snapshot, is_effective: bool) -> Comparison
 
 /// Gives a side whose files do not state containerd's version that of the other. If neither
 /// does, both are read by one release that knows their config versions.
-
 pub fn share_version(old: &mut Snapshot, new: &mut Snapshot) {
     if let (Some(old), Some(new)) = (&mut old.state.containerd, &mut new.state.containerd) {
         old.version = old.version.take().or_else(|| new.version.clone());
