@@ -1,6 +1,6 @@
 //! nodepack compiles YAML profiles into checked kubelet files and reproducible node packages.
 //!
-//! The interface is the command line, which [`run`] carries out. `docs/architecture.md` maps the modules.
+//! The interface is the command line, which [`run`] carries out. `docs/internals/architecture.md` maps the modules.
 
 mod base;
 mod binaries;

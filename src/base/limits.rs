@@ -1,5 +1,5 @@
 //! Bounds on input, far above real use, so that a runaway file is refused quickly.
-//! `docs/limits.md` lists them.
+//! `docs/reference/limits.md` lists them.
 
 const MIB: usize = 1 << 20;
 

@@ -336,7 +336,7 @@ fn what_ansibles_inventory_lacks_is_named_and_its_text_is_not_shown() {
 /// Saves each block of the page that starts with its path, and follows the page's commands.
 #[test]
 fn three_clusters_four_pools_and_two_systems_take_one_file_each_and_a_table() {
-    let page = std::fs::read_to_string(repository("docs/inventory.md")).unwrap();
+    let page = std::fs::read_to_string(repository("docs/reference/inventory.md")).unwrap();
     let sandbox = Sandbox::empty();
     let mut steps = Vec::new();
     for block in page.split("```").skip(1).step_by(2) {

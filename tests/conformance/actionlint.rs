@@ -1,4 +1,4 @@
-//! actionlint passes the workflow of `docs/ci.md`, with shellcheck for its steps.
+//! actionlint passes the workflow of `docs/guides/ci.md`, with shellcheck for its steps.
 
 use crate::support::{Shell, Work, documented};
 

@@ -1,4 +1,4 @@
-//! Ansible reads the playbook of `docs/rollout.md`.
+//! Ansible reads the playbook of `docs/guides/rollout.md`.
 
 use crate::support::{Shell, Work, documented};
 

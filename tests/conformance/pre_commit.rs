@@ -1,4 +1,4 @@
-//! pre-commit reads the hooks, and the configuration of `docs/ci.md` stops a faulty profile.
+//! pre-commit reads the hooks, and the configuration of `docs/guides/ci.md` stops a faulty profile.
 
 use crate::support::{Shell, Work, documented};
 

@@ -1,4 +1,4 @@
-//! `publish.sh` of `docs/ci.md` makes a site from which apt and dnf take only the hosts that changed.
+//! `publish.sh` of `docs/guides/ci.md` makes a site from which apt and dnf take only the hosts that changed.
 
 use crate::support::site::{APT, DNF, Family, Site};
 use crate::support::stand_in::StandIn;

@@ -1,4 +1,4 @@
-//! apt and dnf install and upgrade from signed repositories, by the commands of `docs/repositories.md`.
+//! apt and dnf install and upgrade from signed repositories, by the commands of `docs/guides/repositories.md`.
 
 use crate::support::Shell;
 use crate::support::site::{APT, DNF, Family, Site};

@@ -1,5 +1,5 @@
 //! With several versions on offer, apt's and dnf's routine upgrades keep a node on its own, and the
-//! deliberate changes of `docs/repositories.md` work.
+//! deliberate changes of `docs/guides/repositories.md` work.
 
 use crate::support::Shell;
 use crate::support::site::{APT, DNF, Family, Site};

@@ -40,7 +40,7 @@ fn follow(guide: &str, sandbox: &Sandbox) {
 
 #[test]
 fn the_upgrade_guide_runs() {
-    let text = page("docs/upgrading.md");
+    let text = page("docs/guides/upgrading.md");
     let profile = text
         .split("```yaml\n")
         .nth(1)
@@ -50,7 +50,7 @@ fn the_upgrade_guide_runs() {
         .unwrap();
     let sandbox = Sandbox::empty().with("profiles/workers.yaml", profile);
     sandbox.shell("git init -q . && git add . && git -c user.name=t -c user.email=t@example.org commit -qm a").ok();
-    follow("docs/upgrading.md", &sandbox);
+    follow("docs/guides/upgrading.md", &sandbox);
 }
 
 #[test]
@@ -80,7 +80,10 @@ fn the_adoption_guide_runs() {
     }
     sandbox.shell("chmod 755 nodes/*/usr/bin/kubelet").ok();
     let reported = r#"{"kubeletconfig": {"maxPods": 80, "cgroupDriver": "systemd", "clusterDNS": ["10.96.0.10"], "authentication": {"x509": {"clientCAFile": "/etc/kubernetes/pki/ca.crt"}}}}"#;
-    follow("docs/adopting.md", &sandbox.with("web-1.json", reported));
+    follow(
+        "docs/guides/adopting.md",
+        &sandbox.with("web-1.json", reported),
+    );
 }
 
 #[test]
@@ -88,12 +91,12 @@ fn the_generated_pages_are_current() {
     let sandbox = Sandbox::empty();
     let rules = sandbox.run("rules --output-format markdown").ok().stdout;
     assert!(
-        page("docs/rules.md") == rules,
-        "run `nodepack rules --output-format markdown > docs/rules.md`"
+        page("docs/reference/rules.md") == rules,
+        "run `nodepack rules --output-format markdown > docs/reference/rules.md`"
     );
     let keys = sandbox.run("schema --output-format markdown").ok().stdout;
     assert!(
-        page("docs/profiles.md").contains(&keys),
-        "put `nodepack schema --output-format markdown` into docs/profiles.md"
+        page("docs/reference/profiles.md").contains(&keys),
+        "put `nodepack schema --output-format markdown` into docs/reference/profiles.md"
     );
 }

@@ -1,4 +1,4 @@
-//! Each module uses only those before it in the table of `docs/architecture.md`.
+//! Each module uses only those before it in the table of `docs/internals/architecture.md`.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -10,7 +10,7 @@ use crate::sandbox::repository;
 
 /// Reads the modules from the first column of the table, lowest first.
 fn layers() -> Vec<String> {
-    let page = fs::read_to_string(repository("docs/architecture.md")).unwrap();
+    let page = fs::read_to_string(repository("docs/internals/architecture.md")).unwrap();
     let table = page
         .split("## Modules")
         .nth(1)

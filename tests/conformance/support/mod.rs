@@ -39,9 +39,9 @@ pub fn kubernetes(minor: u32, program: &str) -> String {
     path.display().to_string()
 }
 
-/// The first fenced block after a heading of a page in `docs/`.
+/// The first fenced block after a heading of a page in `docs/guides`.
 pub fn documented(page: &str, heading: &str) -> String {
-    let text = fs::read_to_string(format!("{REPOSITORY}/docs/{page}")).unwrap();
+    let text = fs::read_to_string(format!("{REPOSITORY}/docs/guides/{page}")).unwrap();
     let (_, section) = text
         .split_once(&format!("# {heading}\n"))
         .unwrap_or_else(|| panic!("{page} lacks {heading}"));

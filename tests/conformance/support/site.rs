@@ -83,7 +83,7 @@ impl Site {
         self.follow(&format!("Index for {}", self.family.name));
     }
 
-    /// Runs the commands under a heading of `docs/repositories.md`.
+    /// Runs the commands under a heading of `docs/guides/repositories.md`.
     #[track_caller]
     pub fn follow(&self, heading: &str) {
         self.follow_with("", heading);

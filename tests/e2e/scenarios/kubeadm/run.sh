@@ -1,5 +1,5 @@
 #!/bin/bash
-# Through apt, a node joins with kubeadm and moves to the next minor as docs/upgrading.md says.
+# Through apt, a node joins with kubeadm and moves to the next minor as docs/guides/upgrading.md says.
 # shellcheck source=tests/e2e/guest-lib.sh
 . ./guest-lib.sh
 cluster_up
