@@ -20,7 +20,7 @@ use crate::format::signer::Signer;
 use crate::format::{self, Format, Packer};
 use crate::output::folder::{self, Folder, Staged};
 use crate::output::history::History;
-use crate::output::packages;
+use crate::output::packages::{self, Offered, Stager};
 use crate::package::{self, HostPackage, SharedPackage};
 use crate::profile::host::CONFLICTING_SETTINGS;
 use crate::profile::overrides;
@@ -49,6 +49,8 @@ pub struct Built {
     /// The same of the packages that hosts share.
     pub shared_changed_in_place: Vec<String>,
 }
+
+const CANNOT_COMPRESS: &str = "cannot compress the shared files";
 
 type Binaries = BTreeMap<Identity, Binary>;
 
@@ -126,13 +128,9 @@ pub fn run(options: &Options, ambient: Ambient) -> anyhow::Result<Outcome<Built>
         }
     }
     let jobs = jobs(&shared, &hosts);
-    let packer = packer(time, signer, &jobs, &hosts, &binaries)?;
+    let packer = packer(time, signer, &jobs, &hosts)?;
     ambient.progress.begin("Packing", Work::Steps(jobs.len()));
-    let staged = jobs.par_iter().map(|job| {
-        ambient.progress.advance(1);
-        job.stage(&folder, &packer, &binaries)
-    });
-    let staged: Vec<Staged> = staged.collect::<anyhow::Result<_>>()?;
+    let staged = stage(&jobs, &folder, packer, &binaries, ambient)?;
     ambient.progress.end();
 
     let is_in_scope = |host: Option<&str>| match host {
@@ -174,26 +172,51 @@ fn number(
     }
 }
 
+/// Stages every package. Binaries are compressed only if a package that holds them has changed.
+fn stage(
+    jobs: &[Job],
+    folder: &Folder,
+    mut packer: Packer,
+    binaries: &Binaries,
+    ambient: Ambient,
+) -> anyhow::Result<Vec<Staged>> {
+    let stager = Stager::new(folder);
+    let offer = |job: &Job| {
+        let offered = stager.offer(&packer, job.host(), job.finish(binaries));
+        if let Ok(Offered::Staged(_)) = offered {
+            ambient.progress.advance(1);
+        }
+        offered
+    };
+    let offered: Vec<Offered> = jobs.par_iter().map(offer).collect::<anyhow::Result<_>>()?;
+    let needed = offered.iter().flat_map(|offered| match offered {
+        Offered::Staged(_) => &[][..],
+        Offered::NeedsBinaries(contents) => contents,
+    });
+    packer.share(needed.cloned()).context(CANNOT_COMPRESS)?;
+    let finish = |(job, offered): (&Job, Offered)| match offered {
+        Offered::Staged(staged) => Ok(staged),
+        Offered::NeedsBinaries(_) => {
+            ambient.progress.advance(1);
+            stager.write(&packer, job.host(), job.finish(binaries))
+        }
+    };
+    jobs.par_iter().zip(offered).map(finish).collect()
+}
+
 impl Job<'_> {
-    fn stage(
-        &self,
-        folder: &Folder,
-        packer: &Packer,
-        binaries: &Binaries,
-    ) -> anyhow::Result<Staged> {
+    /// Names the host, unless hosts share the package.
+    fn host(&self) -> Option<&str> {
         match &self.content {
-            Content::Shared(package) => {
-                packages::stage(folder, packer, None, package.finish(self.format))
-            }
-            Content::Host(host) => {
-                let embedded = embedded_in(host, binaries);
-                packages::stage(
-                    folder,
-                    packer,
-                    Some(&host.host),
-                    host.finish(self.format, &embedded),
-                )
-            }
+            Content::Shared(_) => None,
+            Content::Host(host) => Some(&host.host),
+        }
+    }
+
+    fn finish(&self, binaries: &Binaries) -> package::Built {
+        match &self.content {
+            Content::Shared(package) => package.finish(self.format),
+            Content::Host(host) => host.finish(self.format, &embedded_in(host, binaries)),
         }
     }
 }
@@ -227,20 +250,15 @@ fn packer(
     signer: Option<Signer>,
     jobs: &[Job],
     hosts: &[HostPackage],
-    binaries: &Binaries,
 ) -> anyhow::Result<Packer> {
     let mut shared = Vec::new();
     if jobs.iter().any(|job| !job.format.is_first_boot()) {
         let of_hosts = hosts.iter().flat_map(|host| host.files().files.values());
-        let programs = binaries
-            .values()
-            .flat_map(|binary| &binary.files)
-            .map(|(_, file)| file);
-        let contents = of_hosts.chain(programs).map(|file| &file.content);
+        let contents = of_hosts.map(|file| &file.content);
         shared.extend(contents.filter(|content| content.is_shared).cloned());
         shared.extend(package::common_contents());
     }
-    Packer::new(time, shared, signer).context("cannot compress the shared files")
+    Packer::new(time, shared, signer).context(CANNOT_COMPRESS)
 }
 
 /// Finds and verifies each distinct binary, once.

@@ -39,6 +39,7 @@ impl Reusable {
 }
 
 /// Shared content in its compressed form, by its SHA-256.
+#[derive(Default)]
 pub struct Precompressed(HashMap<[u8; 32], Reusable>);
 
 fn is_reused(content: &Content) -> bool {
@@ -46,7 +47,7 @@ fn is_reused(content: &Content) -> bool {
 }
 
 impl Precompressed {
-    pub fn of(contents: impl IntoIterator<Item = Arc<Content>>) -> io::Result<Self> {
+    pub fn add(&mut self, contents: impl IntoIterator<Item = Arc<Content>>) -> io::Result<()> {
         let distinct: HashMap<_, _> = contents
             .into_iter()
             .filter(|content| is_reused(content))
@@ -55,15 +56,16 @@ impl Precompressed {
         let (small, large): (Vec<_>, Vec<_>) = distinct
             .into_values()
             .partition(|content| content.in_memory().is_some());
-        let mut reusable = small
+        let reusable = small
             .par_iter()
             .map(|content| Ok((*content.sha256(), Reusable::of(content)?)))
             .collect::<io::Result<HashMap<_, _>>>()?;
+        self.0.extend(reusable);
         // Binaries are parallel within themselves; one at a time keeps memory bounded.
         for content in large {
-            reusable.insert(*content.sha256(), Reusable::of(&content)?);
+            self.0.insert(*content.sha256(), Reusable::of(&content)?);
         }
-        Ok(Self(reusable))
+        Ok(())
     }
 
     fn get(&self, content: &Content) -> Option<&Reusable> {

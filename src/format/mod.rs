@@ -24,6 +24,7 @@ pub use self::gzip::compress;
 use self::relation::{Alternatives, Relation};
 use self::signer::Signer;
 use crate::base::arch::Arch;
+use crate::base::digest::Hashing;
 use crate::tree::bundle::Bundle;
 use crate::tree::content::Content;
 
@@ -151,6 +152,12 @@ impl Package {
         }
     }
 
+    /// Lists the content that is too large to be held in memory.
+    pub fn binaries(&self) -> impl Iterator<Item = &Arc<Content>> {
+        let contents = self.bundle.files.values().map(|file| &file.content);
+        contents.filter(|content| content.in_memory().is_none())
+    }
+
     /// Names its file as rpm does for an RPM, and as Debian does for every other format.
     pub fn file_name(&self) -> String {
         let name = &self.name;
@@ -184,11 +191,38 @@ impl Packer {
         shared: impl IntoIterator<Item = Arc<Content>>,
         signer: Option<Signer>,
     ) -> io::Result<Self> {
-        Ok(Self {
+        let mut packer = Self {
             time,
-            precompressed: Precompressed::of(shared)?,
+            precompressed: Precompressed::default(),
             signer,
-        })
+        };
+        packer.share(shared)?;
+        Ok(packer)
+    }
+
+    /// Compresses more content once.
+    pub fn share(&mut self, shared: impl IntoIterator<Item = Arc<Content>>) -> io::Result<()> {
+        self.precompressed.add(shared)
+    }
+
+    /// Packs with each binary's digest in the binary's place, which is quick, and gives the digest
+    /// of that. Whatever would change the package's bytes changes it, but for how a binary is deflated.
+    /// A package without a binary has none.
+    pub fn outline(&self, package: &Package) -> anyhow::Result<Option<String>> {
+        if package.binaries().next().is_none() {
+            return Ok(None);
+        }
+        let mut outline = package.clone();
+        for file in outline.bundle.files.values_mut() {
+            if file.content.in_memory().is_none() {
+                file.content = Content::own(file.content.sha256());
+            }
+        }
+        let mut hashing = Hashing::new(io::sink());
+        hashing.write_all(env!("CARGO_PKG_VERSION").as_bytes())?;
+        self.write(&outline, &mut hashing)?;
+        let (digest, _) = hashing.finish();
+        Ok(Some(hex::encode(digest)))
     }
 
     pub fn write(&self, package: &Package, mut out: &mut dyn Write) -> anyhow::Result<()> {

@@ -50,6 +50,10 @@ pub struct PackageFacts {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub files_sha256: Option<String>,
     pub holds_secrets: bool,
+    /// Of the package packed with each binary's digest in the binary's place. While it stays the
+    /// same, so does the package. It is absent where there is no binary.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outline_sha256: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]

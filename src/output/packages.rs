@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
 use std::io::{BufReader, Write};
 use std::path::Path;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
@@ -14,37 +15,106 @@ use crate::base::digest::hash_stream;
 use crate::format::{self, Packer};
 use crate::package::Built;
 use crate::package::manifest::Manifest;
+use crate::tree::content::Content;
 
 pub const MANIFEST: &str = "manifest.json";
 const SUMS: &str = "SHA256SUMS";
 
-/// Writes a package under a temporary name. `host` is absent for one that hosts share.
-pub fn stage(
-    folder: &Folder,
-    packer: &Packer,
-    host: Option<&str>,
-    built: Built,
-) -> anyhow::Result<Staged> {
+/// What came of a package that was offered to the folder.
+pub enum Offered {
+    Staged(Staged),
+    /// It holds binaries and must be written, once the packer has compressed them.
+    NeedsBinaries(Vec<Arc<Content>>),
+}
+
+/// Writes the packages of one build under temporary names.
+pub struct Stager<'a> {
+    folder: &'a Folder,
+    /// The entries of earlier runs that have an outline, by their files.
+    outlined: HashMap<&'a str, &'a Entry>,
+}
+
+impl<'a> Stager<'a> {
+    pub fn new(folder: &'a Folder) -> Self {
+        let outlined = folder
+            .previous
+            .iter()
+            .filter(|entry| outline_of(entry).is_some());
+        let outlined = outlined.map(|entry| (entry.file.as_str(), entry)).collect();
+        Self { folder, outlined }
+    }
+
+    /// Stages a package, unless that takes compressing a binary. `host` is absent for one that hosts share.
+    pub fn offer(
+        &self,
+        packer: &Packer,
+        host: Option<&str>,
+        built: Built,
+    ) -> anyhow::Result<Offered> {
+        let binaries: Vec<_> = built.package.binaries().cloned().collect();
+        if binaries.is_empty() {
+            return self.write(packer, host, built).map(Offered::Staged);
+        }
+        if let Some(old) = self.outlined.get(built.package.file_name().as_str()) {
+            let entry = Entry {
+                size: old.size,
+                sha256: old.sha256.clone(),
+                ..entry_of(packer, host, &built)?
+            };
+            if outline_of(&entry) == outline_of(old)
+                && let Some(kept) = self.folder.keep(entry, mode_of(&built))?
+            {
+                return Ok(Offered::Staged(kept));
+            }
+        }
+        Ok(Offered::NeedsBinaries(binaries))
+    }
+
+    /// Packs a package whatever it holds.
+    pub fn write(
+        &self,
+        packer: &Packer,
+        host: Option<&str>,
+        built: Built,
+    ) -> anyhow::Result<Staged> {
+        let entry = entry_of(packer, host, &built)?;
+        let write = |out: &mut dyn Write| packer.write(&built.package, out);
+        self.folder.stage(entry, mode_of(&built), write)
+    }
+}
+
+fn outline_of(entry: &Entry) -> Option<&str> {
+    entry.package.as_ref()?.outline_sha256.as_deref()
+}
+
+fn mode_of(built: &Built) -> u32 {
+    if built.package.bundle.has_secrets() {
+        0o600
+    } else {
+        0o644
+    }
+}
+
+/// Describes a package, as yet without the size and digest of its file.
+fn entry_of(packer: &Packer, host: Option<&str>, built: &Built) -> anyhow::Result<Entry> {
     let package = &built.package;
-    let holds_secrets = package.bundle.has_secrets();
     let facts = PackageFacts {
         name: package.name.clone(),
         format: package.format().name().into(),
         revision: package.revision,
         arch: package.arch.name.into(),
-        content_sha256: built.digest,
-        files_sha256: Some(built.files_digest),
-        holds_secrets,
+        content_sha256: built.digest.clone(),
+        files_sha256: Some(built.files_digest.clone()),
+        holds_secrets: package.bundle.has_secrets(),
+        outline_sha256: packer.outline(package)?,
     };
-    let entry = Entry {
+    Ok(Entry {
         file: package.file_name(),
         host: host.map(str::to_owned),
         package: Some(Box::new(facts)),
         version: package.version.clone(),
         ..Entry::default()
-    };
-    let mode = if holds_secrets { 0o600 } else { 0o644 };
-    folder.stage(entry, mode, |out| packer.write(package, out))
+    })
 }
 
 /// What a package manager knows a package by.

@@ -271,6 +271,53 @@ fn a_local_file_is_shared_or_embedded() {
 }
 
 #[test]
+fn a_package_with_a_binary_is_kept_only_while_it_is_what_a_fresh_build_gives() {
+    let sandbox = fleet("{a: , b: }").with("k", elf(AMD64));
+    let build = |more: &str, folder: &str, epoch: &str| {
+        let line = format!("build --set binaries.kubelet.file=k -o {folder} {more}");
+        Run::of(sandbox.command(&line).env("SOURCE_DATE_EPOCH", epoch)).ok()
+    };
+    let mut round = 0;
+    let mut is_as_fresh = |more: &str, epoch: &str| {
+        round += 1;
+        let fresh = format!("fresh-{round}");
+        build(more, "out/packages", epoch);
+        build(more, &fresh, epoch);
+        assert!(
+            sandbox.tree("out/packages") == sandbox.tree(&fresh),
+            "round {round}"
+        );
+    };
+    let embedded = "--set package.embedBinaries=true";
+    for more in ["", embedded] {
+        is_as_fresh(more, "");
+        is_as_fresh(more, "");
+        is_as_fresh(more, "1700000000");
+    }
+    let mut damaged = sandbox.bytes(DEB);
+    damaged[500] ^= 1;
+    sandbox.write(DEB, damaged);
+    is_as_fresh(embedded, "1700000000");
+    let mut program = elf(AMD64);
+    program[3000] ^= 1;
+    sandbox.write("k", program);
+    is_as_fresh(embedded, "1700000000");
+
+    // Compressing a binary needs a temporary folder, so this shows that none is compressed.
+    let line = format!("build --set binaries.kubelet.file=k {embedded}");
+    let without_room = |epoch: &str| {
+        let mut command = sandbox.command(&line);
+        Run::of(
+            command
+                .env("SOURCE_DATE_EPOCH", epoch)
+                .env("TMPDIR", "missing"),
+        )
+    };
+    without_room("1700000000").ok();
+    without_room("1700000001").exits(2).says("cannot compress");
+}
+
+#[test]
 fn fetches_side_by_side_keep_each_others_pins() {
     let (server, sandbox) = mirrored("kubelet: upstream");
     let patches = ["1.34.0", "1.34.1", "1.34.2", "1.34.3"];

@@ -170,6 +170,20 @@ impl Folder {
             .with_context(|| format!("cannot write {}", target.display()))
     }
 
+    /// Stages the file in place, if it has this mode and the entry's size and digest.
+    pub fn keep(&self, entry: Entry, mode: u32) -> anyhow::Result<Option<Staged>> {
+        let target = self.path_of(&entry);
+        let mode_in_place = self
+            .mode_in_place(&target, &entry.file)
+            .with_context(|| format!("cannot write {}", target.display()))?;
+        let is_right = mode_in_place == Some(mode) && has_content(&target, &entry);
+        Ok(is_right.then_some(Staged {
+            entry,
+            temporary: None,
+            displaces: false,
+        }))
+    }
+
     fn stage_for(
         &self,
         target: &Path,
