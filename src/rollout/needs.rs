@@ -18,6 +18,7 @@ use crate::binaries::Tool;
 use crate::catalog::version::Version;
 use crate::component::action::{self, Action};
 use crate::diagnostic::Finding;
+use crate::diff::change::Change;
 use crate::diff::nodes;
 use crate::package::manifest::Manifest;
 use crate::profile::keys::cluster::Join;
@@ -109,9 +110,25 @@ impl Visit<'_> {
         if let Some(present) = present {
             let after = Overlay::new(&root, self.wanted).whole(&present.bundle);
             task.changes = nodes::between(present, after);
+            self.spare_drain_for_same_name(&mut task.changes);
         }
         let actions = self.actions_of(&task, &running);
         Ok(finish(task, actions, nodes))
+    }
+
+    /// A first package spells out the name that the kubelet took from the machine, which renames nothing.
+    fn spare_drain_for_same_name(&self, changes: &mut [Change]) {
+        let name_by = |flag: &Option<String>| match flag {
+            Some(name) => name.to_lowercase(),
+            None => self.inventory.host_name.clone(),
+        };
+        for change in changes {
+            if change.setting == Some("--hostname-override")
+                && name_by(&change.old) == name_by(&change.new)
+            {
+                change.actions = action::RESTART.to_vec();
+            }
+        }
     }
 
     fn was_tried(&self, revision: &Revision) -> bool {

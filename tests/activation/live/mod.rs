@@ -310,10 +310,7 @@ fn kubeadm_cluster(site: &Site, version: &str, max_pods: u32) -> String {
     )
 }
 
-#[test]
-fn a_new_minor_brings_its_binaries_and_runs_kubeadm_and_a_failure_brings_the_old_kubelet_back() {
-    let site = Site::bare(2);
-    site.machines[1].run("sim_put /sim/control-plane ''");
+fn join_with_kubeadm(site: &Site) {
     let kubeconfig = "{kind: Config, apiVersion: v1, current-context: c, users: [{name: u, user: {token: t}}], \
         contexts: [{name: c, context: {cluster: k, user: u}}], clusters: [{name: k, cluster: {server: 'https://127.0.0.1:6443'}}]}";
     for machine in &site.machines {
@@ -321,6 +318,26 @@ fn a_new_minor_brings_its_binaries_and_runs_kubeadm_and_a_failure_brings_the_old
         machine.run("sim_put /var/lib/kubelet/kubeadm-flags.env KUBELET_KUBEADM_ARGS=--pod-infra-container-image=pause");
         machine.run("sim_read; sim_started=1; sim_write");
     }
+}
+
+#[test]
+fn a_first_package_that_spells_out_the_machines_own_name_takes_no_drain() {
+    let site = Site::bare(1);
+    join_with_kubeadm(&site);
+    let unit = "/usr/lib/systemd/system/kubelet.service";
+    site.machines[0].run(&format!(
+        "sim_put {unit} '[Service]' 'ExecStart=/usr/bin/kubelet --kubeconfig=/etc/kubernetes/kubelet.conf --cgroup-driver=systemd'"
+    ));
+    site.build(1, &kubeadm_cluster(&site, "1.34.3", 41));
+    let plan = site.run("rollout --plan").ok();
+    plan.says("--hostname-override: node1").omits("drain");
+}
+
+#[test]
+fn a_new_minor_brings_its_binaries_and_runs_kubeadm_and_a_failure_brings_the_old_kubelet_back() {
+    let site = Site::bare(2);
+    site.machines[1].run("sim_put /sim/control-plane ''");
+    join_with_kubeadm(&site);
     site.build(1, &kubeadm_cluster(&site, "1.34.3", 41));
     site.run("rollout --yes").ok();
     site.sandbox.write("kubectl-calls", "");
