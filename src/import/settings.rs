@@ -56,11 +56,26 @@ pub fn import(node: &Node, wanted: &Wanted, draft: &mut Draft) {
         }
     }
     prune(wanted, draft);
+    state_assumed_dns(wanted, draft);
     if config.main_file == MainFile::Unseen {
         account_for_unread_config(wanted, draft);
     }
     if config.version.minor > config.catalog.minor {
         import_unchecked(config, draft);
+    }
+}
+
+/// Writes the node's DNS address even where it is the one that a profile would assume, with a note.
+fn state_assumed_dns(wanted: &Wanted, draft: &mut Draft) {
+    const DNS: &str = "clusterDNS";
+    let Some(actual) = draft.meaning().map(|meaning| meaning.config) else {
+        return;
+    };
+    let is_assumed = actual
+        .get(DNS)
+        .is_some_and(|servers| matches!(servers.origin, Origin::Nodepack));
+    if is_assumed && wanted.knows(DNS) {
+        write(DNS, &wanted.config, &actual, draft);
     }
 }
 
