@@ -115,12 +115,10 @@ fn name_drop_ins(containerd: &Containerd, draft: &mut Draft) {
     }
 }
 
-fn is_secret(name: &Path, setting: &Setting) -> bool {
-    is_in_secret_file(setting.span.as_ref()) || secrets::is_secret(name, &setting.value)
-}
-
 fn without_secrets(mut meaning: Meaning, draft: &mut Draft) -> Meaning {
-    for (name, _) in meaning.extract_if(.., |name, setting| is_secret(name, setting)) {
+    for (name, _) in meaning.extract_if(.., |name, setting| {
+        secrets::is_secret_setting(name, setting)
+    }) {
         draft.leave_out(format!("containerd's {name}, whose value may be a secret"));
     }
     meaning
@@ -236,7 +234,7 @@ fn import_registry(file: &HostsFile, draft: &mut Draft) {
     let wanted = file.meaning(true);
     if wanted
         .iter()
-        .any(|(name, setting)| is_secret(name, setting))
+        .any(|(name, setting)| secrets::is_secret_setting(name, setting))
     {
         return draft.leave_out(format!(
             "{path}, which may hold a secret: the node keeps its own"

@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::base::secret;
+use super::config::Setting;
+use crate::base::secret::{self, Secrecy};
 use crate::base::source::{Source, Span};
 use crate::diagnostic::Finding;
 use crate::syntax::toml::{self, Document, Path, Value};
@@ -33,6 +34,13 @@ pub fn is_secret(path: &Path, value: &Value) -> bool {
         }
         _ => false,
     }
+}
+
+/// Says whether a setting may be neither printed nor copied.
+pub fn is_secret_setting(path: &Path, setting: &Setting) -> bool {
+    let source = setting.span.as_ref().map(|span| &span.source);
+    source.is_some_and(|source| source.secrecy == Secrecy::Secret)
+        || is_secret(path, &setting.value)
 }
 
 /// Reads a file, and marks its secrets so that no snippet shows them.
