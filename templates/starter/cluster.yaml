@@ -27,4 +27,5 @@ kernel:
 
 package:
   # Raise this whenever a host's files change, or apt and dnf will not upgrade.
+  # With `auto`, `nodepack build` raises it for you, from the packages that it built before.
   revision: 1
