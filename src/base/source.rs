@@ -139,13 +139,37 @@ impl Source {
     fn line_starts(&self) -> &[usize] {
         self.line_starts.get_or_init(|| {
             // A carriage return alone ends a line too, for YAML and for systemd.
-            let ends = self
-                .text
-                .match_indices(['\n', '\r'])
-                .map(|(offset, _)| offset + 1);
-            let breaks = ends.filter(|end| !self.text[end - 1..].starts_with("\r\n"));
-            std::iter::once(0).chain(breaks).collect()
+            let bytes = self.text.as_bytes();
+            let mut starts = vec![0];
+            for (offset, &byte) in bytes.iter().enumerate() {
+                if byte == b'\n' || (byte == b'\r' && bytes.get(offset + 1) != Some(&b'\n')) {
+                    starts.push(offset + 1);
+                }
+            }
+            starts
         })
+    }
+}
+
+/// Two sources are equal if whatever is read from one, places included, holds for the other.
+impl PartialEq for Source {
+    fn eq(&self, other: &Self) -> bool {
+        if self.embedding.is_some() || other.embedding.is_some() {
+            return std::ptr::eq(self, other);
+        }
+        self.name == other.name
+            && self.text == other.text
+            && self.folder.as_os_str() == other.folder.as_os_str()
+            && self.encoding == other.encoding
+            && self.secrecy == other.secrecy
+    }
+}
+
+impl Eq for Source {}
+
+impl std::hash::Hash for Source {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.text.hash(state);
     }
 }
 

@@ -105,13 +105,23 @@ pub fn parse_lines<T>(text: &'static str, read: impl Fn(&Cells) -> T) -> Vec<T> 
     let mut lines = text.lines();
     let header: Vec<&str> = lines.next().unwrap_or_default().split('\t').collect();
     let header = &header;
-    lines.map(|line| read(&Cells { header, line })).collect()
+    let mut cells = Cells {
+        header,
+        cells: Vec::new(),
+    };
+    let mut rows = Vec::new();
+    for line in lines {
+        cells.cells.clear();
+        cells.cells.extend(line.split('\t'));
+        rows.push(read(&cells));
+    }
+    rows
 }
 
 /// The cells of one line, by the names in the header.
 pub struct Cells<'a> {
     header: &'a [&'static str],
-    line: &'static str,
+    cells: Vec<&'static str>,
 }
 
 impl Cells<'_> {
@@ -124,7 +134,7 @@ impl Cells<'_> {
     pub fn text(&self, column: &str) -> &'static str {
         let position = self.header.iter().position(|name| *name == column);
         let position = position.unwrap_or_else(|| self.malformed(column, "no such column"));
-        self.line.split('\t').nth(position).unwrap_or_default()
+        self.cells.get(position).copied().unwrap_or_default()
     }
 
     /// A cell, unless it is empty or the dash that stands for "none".
@@ -162,6 +172,9 @@ impl Cells<'_> {
 
     /// Stops on a fault in the built-in data.
     pub fn malformed(&self, column: &str, cause: impl fmt::Display) -> ! {
-        panic!("column `{column}` of the row `{}`: {cause}", self.line)
+        panic!(
+            "column `{column}` of the row `{}`: {cause}",
+            self.cells.join("\t")
+        )
     }
 }

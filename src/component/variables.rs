@@ -12,6 +12,7 @@ use crate::catalog::value::Setting;
 use crate::profile::host::Host;
 use crate::syntax::yaml::scalar::to_json_as_written;
 use crate::template::Variables;
+use crate::template::document::Document;
 use crate::tree::file::HEADER;
 
 pub fn of(host: &Host, intent: &Intent, config: &Config) -> Variables {
@@ -46,7 +47,7 @@ pub fn of(host: &Host, intent: &Intent, config: &Config) -> Variables {
         ("runtimeUnit", runtime_unit.into()),
         ("slice", host.reserved.enforce.then_some(SLICE).into()),
         ("paths", Value::from_pairs(paths)),
-        ("config", Serde(&intent.body).into()),
+        ("config", Document::variable(&intent.body)),
         ("configFlags", words(&intent.config_args)),
         ("kubeconfigFlags", words(&intent.kubeconfig_args)),
         ("flags", words(&intent.args)),

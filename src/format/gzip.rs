@@ -6,7 +6,7 @@
 use std::cell::RefCell;
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::mem;
+
 use std::os::unix::fs::FileExt;
 use std::rc::Rc;
 
@@ -161,20 +161,21 @@ impl<'a> Joiner<'a> {
     }
 
     fn seal(&mut self) -> io::Result<()> {
-        const LONGEST_REMEMBERED: usize = 16 << 10;
+        const LONGEST_QUICK: usize = 16 << 10;
         thread_local! {
             // The headers between two shared files are the same for every host.
             static DEFLATED: Recent<Vec<u8>, Rc<Piece>> = const { Recent::new() };
         }
         if !self.fresh.is_empty() {
-            let fresh = mem::take(&mut self.fresh);
-            let piece = if fresh.len() <= LONGEST_REMEMBERED {
-                let deflate = |bytes: &Vec<u8>| Piece::quickly(bytes).map(Rc::new);
-                DEFLATED.with(|recent| recent.get_or(fresh, deflate))?
+            let fresh = &self.fresh;
+            let piece = if fresh.len() <= LONGEST_QUICK {
+                let deflate = || Piece::quickly(fresh).map(Rc::new);
+                DEFLATED.with(|recent| recent.get_or_try(fresh, fresh.len(), deflate))?
             } else {
-                Rc::new(Piece::of(&fresh)?)
+                Rc::new(Piece::of(fresh)?)
             };
             self.parts.push(Part::Own(piece));
+            self.fresh.clear();
         }
         Ok(())
     }

@@ -65,7 +65,12 @@ pub struct HostPackage {
 }
 
 impl HostPackage {
-    pub fn new(compiled: Compiled) -> Self {
+    pub fn new(mut compiled: Compiled) -> Self {
+        // Every host's files are held until all are packed.
+        for file in compiled.bundle.files.values_mut() {
+            file.content = file.content.or_equal_recent();
+            file.line_origins = Vec::new();
+        }
         let manifest = Manifest::of(&compiled);
         let setup = HostSetup::new(&compiled);
         let Compiled {

@@ -167,7 +167,7 @@ pub fn capacity(text: &str) -> Parsed<Quantity> {
 }
 
 pub fn node_path(text: &str) -> Parsed<()> {
-    let parts: Vec<&str> = text.split('/').skip(1).collect();
+    let parts: Vec<&str> = text.split(['/']).skip(1).collect();
     let parts = || parts.iter().copied();
     require(text.starts_with('/'), "an absolute path on the node")?;
     require(

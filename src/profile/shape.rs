@@ -80,7 +80,11 @@ impl DefaultValue {
             }
             _ => self.text,
         };
-        text.replace(HOST, name)
+        if text.contains(HOST) {
+            text.replace(HOST, name)
+        } else {
+            text.into()
+        }
     }
 }
 

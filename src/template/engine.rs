@@ -7,6 +7,7 @@ use minijinja::{
     functions,
 };
 
+use super::document::Document;
 use super::fault::Limit;
 use super::{guard, size};
 use crate::base::limits;
@@ -64,10 +65,14 @@ fn to_yaml(state: &State, value: Value) -> Result<String, Error> {
     if value.is_undefined() {
         return Err(ErrorKind::UndefinedError.into());
     }
-    // An imported template is a map that no guard has seen.
-    size::check(state, &value)?;
-    let text = yaml::write::to_string(&value)
-        .map_err(|cause| Error::new(ErrorKind::BadSerialization, cause))?;
+    let written = if let Some(document) = value.downcast_object_ref::<Document>() {
+        document.to_yaml()
+    } else {
+        // An imported template is a map that no guard has seen.
+        size::check(state, &value)?;
+        yaml::write::to_string(&value)
+    };
+    let text = written.map_err(|cause| Error::new(ErrorKind::BadSerialization, cause))?;
     Ok(text.trim_end_matches('\n').to_owned())
 }
 

@@ -1,6 +1,7 @@
 //! The built-in templates and the user's own, and the variables that they see.
 
 mod complexity;
+pub mod document;
 mod engine;
 mod fault;
 mod guard;
@@ -129,7 +130,7 @@ impl Templates {
         kubeconfig: Option<Json>,
     ) -> Result<String, Box<Finding>> {
         thread_local! {
-            static KUBECONFIGS: Recent<Json, String> = const { Recent::new() };
+            static KUBECONFIGS: Recent<String, String> = const { Recent::new() };
         }
         let with_kubeconfig = |body: &Json| {
             let own = Value::from_pairs([("kubeconfig", Value::from(Serde(body)))]);
@@ -139,7 +140,10 @@ impl Templates {
             None => self.render_in(name, variables.0.clone()),
             Some(body) if self.from_folder.contains_key(name) => with_kubeconfig(&body),
             // The built-in template uses no other variable that differs between hosts.
-            Some(body) => KUBECONFIGS.with(|recent| recent.get_or(body, with_kubeconfig)),
+            Some(body) => {
+                let (spelt, render) = (body.to_string(), || with_kubeconfig(&body));
+                KUBECONFIGS.with(|recent| recent.get_or_try(&spelt, spelt.len(), render))
+            }
         }
     }
 

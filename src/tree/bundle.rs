@@ -82,7 +82,13 @@ impl Root for Bundle {
     }
 
     fn list(&self, folder: &str) -> Vec<String> {
-        let start = format!("{folder}/");
+        // Most folders that readers ask for are not there, which shows without any allocation.
+        let from_folder = (Bound::Excluded(folder), Bound::Unbounded);
+        let next_file = self.files.range::<str, _>(from_folder).next();
+        if self.specials.is_empty() && next_file.is_none_or(|(path, _)| !path.starts_with(folder)) {
+            return Vec::new();
+        }
+        let start = [folder, "/"].concat();
         let from_there = (Bound::Included(start.as_str()), Bound::Unbounded);
         let is_below = |path: &&String| path.starts_with(&start);
         let files = self.files.range::<str, _>(from_there).map(|(path, _)| path);

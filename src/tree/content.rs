@@ -9,6 +9,7 @@ use std::sync::{Arc, OnceLock};
 use sha2::{Digest, Sha256};
 
 use crate::base::digest::hash_stream;
+use crate::base::recent::Recent;
 
 /// The largest file whose bytes are kept when a package or a tree is read.
 pub const LARGEST_KEPT: u64 = 8 << 20;
@@ -44,6 +45,20 @@ impl Content {
             is_shared: false,
             sha256: OnceLock::new(),
         })
+    }
+
+    /// Gives an equal content of an earlier host in place of a host's own, so that a fleet holds
+    /// and hashes it once.
+    pub fn or_equal_recent(self: &Arc<Self>) -> Arc<Self> {
+        thread_local! {
+            static CONTENTS: Recent<Vec<u8>, Arc<Content>> = const { Recent::new() };
+        }
+        match &self.body {
+            Body::Memory(bytes) if !self.is_shared => {
+                CONTENTS.with(|recent| recent.get_or(bytes, bytes.len(), || Arc::clone(self)))
+            }
+            _ => Arc::clone(self),
+        }
     }
 
     pub fn shared(bytes: impl Into<Vec<u8>>) -> Arc<Self> {

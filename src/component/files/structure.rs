@@ -23,16 +23,11 @@ pub fn leaves(path: &str, text: &str) -> Option<Leaves> {
     if !is_data {
         return None;
     }
-    const LONGEST_REMEMBERED: usize = 16 << 10;
     thread_local! {
         // Most hosts have the same kubeconfig.
-        static PARSED: Recent<String, Leaves> = const { Recent::new() };
+        static PARSED: Recent<String, Option<Leaves>> = const { Recent::new() };
     }
-    if text.len() > LONGEST_REMEMBERED {
-        return leaves_of_text(text);
-    }
-    let parse = |text: &String| leaves_of_text(text).ok_or(());
-    PARSED.with(|recent| recent.get_or(text.to_owned(), parse).ok())
+    PARSED.with(|recent| recent.get_or(text, text.len(), || leaves_of_text(text)))
 }
 
 fn leaves_of_text(text: &str) -> Option<Leaves> {

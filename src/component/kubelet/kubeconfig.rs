@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::secrets;
 use crate::base::recent::Recent;
-use crate::base::secret::Secrecy;
+
 use crate::base::source::Source;
 use crate::diagnostic::Finding;
 use crate::syntax::go::shape::Shape::{self, Any, Bool, Bytes, List, Map, Struct, Text};
@@ -119,10 +119,10 @@ impl Kubeconfig {
     /// Parses a file, or takes it from the hosts before, since a fleet has few different ones.
     pub fn read(source: &Arc<Source>) -> Result<Self, Box<Finding>> {
         thread_local! {
-            static PARSED: Recent<(String, Secrecy, String), Kubeconfig> = const { Recent::new() };
+            static PARSED: Recent<Arc<Source>, Kubeconfig> = const { Recent::new() };
         }
-        let key = (source.name.clone(), source.secrecy, source.text.clone());
-        PARSED.with(|parsed| parsed.get_or(key, |_| yaml::read::first(source).map(Self::new)))
+        let parse = || yaml::read::first(source).map(Self::new);
+        PARSED.with(|recent| recent.get_or_try(source, source.text.len(), parse))
     }
 
     /// Also marks its credentials in the file's text, so that no snippet shows them.
@@ -154,7 +154,7 @@ impl Kubeconfig {
 
     /// Finds the body of the entry called `name` in `clusters`, `users` or `contexts`.
     pub fn named(&self, kind: &str, name: &str) -> Option<&Tree> {
-        let entries = self.root.get(&format!("{kind}s"))?.items();
+        let entries = self.root.get(&[kind, "s"].concat())?.items();
         let entry = entries
             .iter()
             .rfind(|entry| entry.text_at("name").unwrap_or_default() == name)?;

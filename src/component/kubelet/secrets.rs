@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use super::intent::Intent;
 use super::unit;
+use crate::base::recent::Recent;
 use crate::base::secret::{self, HIDDEN, Secrecy};
 use crate::catalog::value::{Setting, Value};
 use crate::profile::host::Host;
@@ -32,7 +33,16 @@ pub fn is_secret(name: &str, setting: &Setting) -> bool {
     }
     let holds_one = match &setting.value {
         Value::Text(text) => secret::is_in_value(name, text),
-        Value::List(_) | Value::Map(_) => secret::is_in_value(name, &setting.to_string()),
+        Value::List(_) | Value::Map(_) => {
+            thread_local! {
+              // Most hosts have the same lists and maps, and searching one takes long.
+              static SEARCHED: Recent<String, bool> = const { Recent::new() };
+            }
+            let text = setting.to_string();
+            let both = [name, "\0", &text].concat();
+            let search = || secret::is_in_value(name, &text);
+            SEARCHED.with(|recent| recent.get_or(&both, both.len(), search))
+        }
         Value::Int(_) | Value::Float(_) => secret::is_secret_name(name),
         Value::Null | Value::Bool(_) => false,
     };

@@ -1,6 +1,6 @@
 //! The triggers of containerd's effective config. They follow `diff::containerd`.
 
-use std::convert::Infallible;
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use super::triggers::{Fingerprint, Trigger};
@@ -20,6 +20,7 @@ pub(super) struct ConfigTriggers {
 }
 
 /// All that the triggers follow from. Hosts with the same files share one `Config`.
+#[derive(Clone)]
 struct Inputs {
     config: Arc<Config>,
     minor: Option<String>,
@@ -31,6 +32,14 @@ impl PartialEq for Inputs {
         Arc::ptr_eq(&self.config, &other.config)
             && self.minor == other.minor
             && self.kubelet_driver == other.kubelet_driver
+    }
+}
+
+impl Eq for Inputs {}
+
+impl Hash for Inputs {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        Arc::as_ptr(&self.config).hash(state);
     }
 }
 
@@ -56,9 +65,8 @@ impl ConfigTriggers {
             minor: version.map(|version| version.value.as_minor().to_string()),
             kubelet_driver: compiled.config().text("cgroupDriver").to_owned(),
         };
-        let work = |inputs: &Inputs| Ok::<_, Infallible>(Self::work_out(containerd, inputs));
-        let Ok(triggers) = RECENT.with(|recent| recent.get_or(inputs, work));
-        triggers
+        let work = || Self::work_out(containerd, &inputs);
+        RECENT.with(|recent| recent.get_or(&inputs, size_of::<Inputs>(), work))
     }
 
     fn work_out(containerd: &Containerd, inputs: &Inputs) -> Self {

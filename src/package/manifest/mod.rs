@@ -76,6 +76,9 @@ impl Manifest {
             let trigger = triggers::of_special(path, special, &manifest.preflight.runtime_unit);
             manifest.triggers.push(trigger);
         }
+        manifest.paths.shrink_to_fit();
+        manifest.files.shrink_to_fit();
+        manifest.triggers.shrink_to_fit();
         manifest
     }
 

@@ -1,5 +1,7 @@
 //! Whether a YAML tree fits a Go struct, after the conversion to JSON that Kubernetes' decoders make.
 
+use std::fmt;
+
 use base64::Engine;
 use base64::alphabet::STANDARD;
 use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
@@ -46,7 +48,7 @@ pub enum Cause<'a> {
 /// Lists every place where `root` does not fit `shape`.
 pub fn mismatches<'a>(root: &Tree, shape: Shape<'a>) -> Vec<Mismatch<'a>> {
     let mut found = Vec::new();
-    walk(root, shape, "", "", &mut found);
+    walk(root, shape, &Path::Top, "", &mut found);
     found
 }
 
@@ -58,25 +60,30 @@ pub fn decode_bytes(text: &str) -> Option<Vec<u8>> {
         .ok()
 }
 
-fn walk<'a>(node: &Tree, shape: Shape<'a>, path: &str, key: &str, found: &mut Vec<Mismatch<'a>>) {
-    let below = |key: &str| {
-        if path.is_empty() {
-            key.to_owned()
-        } else {
-            format!("{path}.{key}")
+/// The way to a value, which is spelt only for a mismatch.
+enum Path<'a> {
+    Top,
+    Key(&'a Path<'a>, &'a str),
+    Item(&'a Path<'a>, usize),
+}
+
+impl fmt::Display for Path<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Top => Ok(()),
+            Self::Key(Self::Top, key) => f.write_str(key),
+            Self::Key(above, key) => write!(f, "{above}.{key}"),
+            Self::Item(above, position) => write!(f, "{above}[{position}]"),
         }
-    };
+    }
+}
+
+fn walk<'a>(node: &Tree, shape: Shape<'a>, path: &Path, key: &str, found: &mut Vec<Mismatch<'a>>) {
     match (&node.value, shape) {
         (Value::Null, _) | (_, Shape::Any) => {}
         (Value::List(items), Shape::List(item_shape)) => {
             for (position, item) in items.iter().enumerate() {
-                walk(
-                    item,
-                    *item_shape,
-                    &format!("{path}[{position}]"),
-                    key,
-                    found,
-                );
+                walk(item, *item_shape, &Path::Item(path, position), key, found);
             }
         }
         (Value::Map(entries), Shape::Map(value_shape)) => {
@@ -84,7 +91,7 @@ fn walk<'a>(node: &Tree, shape: Shape<'a>, path: &str, key: &str, found: &mut Ve
                 walk(
                     &entry.value,
                     *value_shape,
-                    &below(&entry.key),
+                    &Path::Key(path, &entry.key),
                     &entry.key,
                     found,
                 );
@@ -92,11 +99,11 @@ fn walk<'a>(node: &Tree, shape: Shape<'a>, path: &str, key: &str, found: &mut Ve
         }
         (Value::Map(entries), Shape::Struct(fields)) => {
             for entry in entries.iter() {
-                let path = below(&entry.key);
+                let path = Path::Key(path, &entry.key);
                 match fields.iter().find(|(name, _)| **name == *entry.key) {
                     Some((name, field)) => walk(&entry.value, *field, &path, name, found),
                     None => found.push(Mismatch {
-                        path,
+                        path: path.to_string(),
                         key: entry.key.to_string(),
                         span: entry.key_span.clone(),
                         cause: Cause::UnknownField(fields.iter().map(|(name, _)| *name).collect()),
@@ -105,7 +112,7 @@ fn walk<'a>(node: &Tree, shape: Shape<'a>, path: &str, key: &str, found: &mut Ve
             }
         }
         _ => found.extend(leaf_fault(node, shape).map(|cause| Mismatch {
-            path: path.into(),
+            path: path.to_string(),
             key: key.into(),
             span: node.span.clone(),
             cause,

@@ -1,7 +1,7 @@
 //! The program of an `Exec…=` line, and the prefixes before it.
 //! Mirrors `config_parse_exec` in systemd's src/core/load-fragment.c.
 
-use super::words::{self, Escapes};
+use super::words;
 use crate::diagnostic::quoted;
 
 /// The first word of a command.
@@ -37,7 +37,7 @@ impl Program {
 
     /// Reads the program of a directive's value.
     pub fn of(command: &str) -> Option<Self> {
-        let words = words::read(command, Escapes::C).words;
+        let words = words::read_first(command, 1);
         words.first().map(|word| Self::from_word(word))
     }
 
@@ -60,7 +60,7 @@ impl Program {
 
 /// Says why the first word of a command stops it from running, in words that follow the directive's name.
 pub fn program_fault(command: &str) -> Option<String> {
-    let words = words::read(command, Escapes::C).words;
+    let words = words::read_first(command, 2);
     let program = Program::from_word(words.first()?);
     if program.names_itself && words.len() == 1 {
         return Some("starts with `@`, but gives the process no name".into());

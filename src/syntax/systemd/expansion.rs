@@ -49,6 +49,14 @@ fn variable_words(variable: &Variable) -> Vec<Spanned<String>> {
 fn placed(word: String, rest: &mut Span) -> Spanned<String> {
     const LOOKAHEAD: usize = 4096;
     let range = rest.range();
+    // Nearly every word follows the one before it, as it is written.
+    let next = rest.text().trim_ascii_start();
+    if !word.is_empty() && next.starts_with(&word) && next.len() > word.len() {
+        let start = range.end - next.len();
+        let span = rest.source.span(start..start + word.len());
+        *rest = rest.source.span(start + word.len()..range.end);
+        return Spanned { value: word, span };
+    }
     let window = rest
         .source
         .span(range.start..range.end.min(range.start + LOOKAHEAD));
@@ -216,6 +224,9 @@ impl<'a> Expansion<'a> {
 
     /// Reports `$NAME` inside a flag, where it stays text.
     fn bare_name(&self, word: &str, span: &Span) -> Option<Finding> {
+        if !word.contains('$') {
+            return None;
+        }
         let unescaped = word.replace("$$", "");
         let (_, after) = unescaped.split_once('$')?;
         let is_in_name = |c: &char| c.is_ascii_alphanumeric() || *c == '_';

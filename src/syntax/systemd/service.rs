@@ -99,7 +99,7 @@ fn unset_entries(directives: &[Directive]) -> HashSet<String> {
 
 fn is_run_by_shell(directives: &[Directive]) -> bool {
     last_valid(directives, "ExecStart").is_some_and(|exec| {
-        let words = words::read(&exec.value, Escapes::C).words;
+        let words = words::read_first(&exec.value, 1);
         words.first().is_some_and(|program| program.ends_with("sh"))
     })
 }

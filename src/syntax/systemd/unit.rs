@@ -1,10 +1,12 @@
 //! A unit file or drop-in, as a list of directives. Mirrors systemd's src/shared/conf-parser.c.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use super::command::{self, Program};
 use super::words::{self, Escapes};
 use super::{directives, find_noncharacter};
+use crate::base::recent::Recent;
 use crate::base::source::{Encoding, Source, Span, Spanned};
 use crate::base::{limits, lookalike, suggest};
 use crate::diagnostic::{Finding, quoted, rules};
@@ -142,6 +144,28 @@ impl Directive {
 
 /// Reads every directive, also those that systemd ignores, and reports what it would complain of.
 pub fn parse(source: &Arc<Source>, findings: &mut Vec<Finding>) -> Vec<Directive> {
+    struct Parsed {
+        directives: Vec<Directive>,
+        findings: Vec<Finding>,
+    }
+    thread_local! {
+        // Most hosts have the same main unit.
+        static PARSED: Recent<Arc<Source>, Rc<Parsed>> = const { Recent::new() };
+    }
+    let parse = || {
+        let mut findings = Vec::new();
+        let directives = parse_afresh(source, &mut findings);
+        Rc::new(Parsed {
+            directives,
+            findings,
+        })
+    };
+    let parsed = PARSED.with(|recent| recent.get_or(source, source.text.len(), parse));
+    findings.extend_from_slice(&parsed.findings);
+    parsed.directives.clone()
+}
+
+fn parse_afresh(source: &Arc<Source>, findings: &mut Vec<Finding>) -> Vec<Directive> {
     if source.encoding == Encoding::Utf16 {
         let message = format!("{} is UTF-16, which systemd cannot read", source.name);
         let finding = UNIT_REFUSED.at(&source.span(0..0), message);

@@ -31,6 +31,15 @@ pub struct UnknownEscape {
 
 /// Splits `text` into words, and undoes their quotes and escapes.
 pub fn read(text: &str, escapes: Escapes) -> Words {
+    read_at_most(text, escapes, usize::MAX)
+}
+
+/// Gives the first `count` words of a directive's value.
+pub fn read_first(text: &str, count: usize) -> Vec<String> {
+    read_at_most(text, Escapes::C, count).words
+}
+
+fn read_at_most(text: &str, escapes: Escapes, count: usize) -> Words {
     let mut read = Words::default();
     // Bytes, because `\xc3\xa9` spells one character.
     let mut word: Option<Vec<u8>> = None;
@@ -40,7 +49,7 @@ pub fn read(text: &str, escapes: Escapes) -> Words {
     };
     let mut quote = None;
     let mut rest = text;
-    loop {
+    while read.words.len() < count {
         let is_special =
             |byte: u8| matches!(byte, b'\\' | b' ' | b'\t' | b'\n' | b'\r' | b'"' | b'\'');
         let (plain, after) = rest.split_at(rest.bytes().position(is_special).unwrap_or(rest.len()));
@@ -140,8 +149,8 @@ pub fn expand_specifiers(word: &str) -> Result<String, char> {
 
 /// Writes one word of `Environment=`, or the program of `ExecStart=`.
 pub fn quote(word: &str) -> String {
-    let is_bare = |c: char| c.is_ascii_alphanumeric() || "-_=./:,+@<>*%$".contains(c);
-    if !word.is_empty() && word.chars().all(is_bare) {
+    let is_bare = |byte: u8| byte.is_ascii_alphanumeric() || b"-_=./:,+@<>*%$".contains(&byte);
+    if !word.is_empty() && word.bytes().all(is_bare) {
         return word.replace('%', "%%");
     }
     let mut quoted = String::from('"');

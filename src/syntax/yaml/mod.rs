@@ -2,6 +2,7 @@
 //!
 //! Scalars stay untyped until a reader says what it needs, so `1.30` and `no` survive.
 
+mod by_entry;
 pub mod go_dialect;
 mod merge;
 pub mod read;
@@ -97,7 +98,7 @@ impl Tree {
 
     /// The value at a dotted path, unless it is null.
     pub fn get(&self, path: &str) -> Option<&Tree> {
-        path.split('.')
+        path.split(['.'])
             .try_fold(self, |node, key| Some(&node.entry(key)?.value))
             .filter(|node| !node.is_null())
     }

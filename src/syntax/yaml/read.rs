@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::reader::{Dialect, read};
-use super::{Tree, Value};
+use super::{Tree, Value, by_entry};
 use crate::base::source::{Source, Span};
 use crate::diagnostic::{Finding, quoted, rules};
 
@@ -64,7 +64,16 @@ pub fn stream_as_profile(source: &Arc<Source>) -> Stream {
 
 /// Reads every document, with merge keys as the kubelet's parser takes them.
 pub fn stream_as_kubelet(source: &Arc<Source>) -> Stream {
-    read(source, Dialect::Kubelet)
+    match by_entry::read(source) {
+        Some(root) => Stream {
+            documents: vec![Document {
+                root,
+                duplicates: Vec::new(),
+            }],
+            fault: None,
+        },
+        None => read(source, Dialect::Kubelet),
+    }
 }
 
 /// Reads the first document, which is null if there is none. A fault anywhere in the file is an error.

@@ -4,7 +4,9 @@
 
 mod scalars;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::{API_VERSION, KIND, unknown_field};
 use crate::base::source::Span;
@@ -104,7 +106,7 @@ struct Decoder<'a> {
     findings: &'a mut Vec<Finding>,
     decoded: Decoded,
     /// The keys that lead to the value at hand, as they are written.
-    keys: Vec<String>,
+    keys: Vec<Arc<str>>,
 }
 
 impl<'a> Decoder<'a> {
@@ -159,7 +161,7 @@ impl<'a> Decoder<'a> {
         for entry in node.entries() {
             let is_type_meta = parent.is_empty() && matches!(&*entry.key, "apiVersion" | "kind");
             if !is_type_meta {
-                self.keys.push(entry.key.to_string());
+                self.keys.push(Arc::clone(&entry.key));
                 self.member(entry, parent);
                 self.keys.pop();
             }
@@ -181,30 +183,39 @@ impl<'a> Decoder<'a> {
             self.keep_untyped(entry);
             return;
         };
-        if self.keys.iter().eq(field.path.split('.')) {
+        if self
+            .keys
+            .iter()
+            .map(|key| &**key)
+            .eq(field.path.split(['.']))
+        {
             self.decoded.fields.insert(field.path, setting);
         } else {
             self.decoded.miscased.push(Miscased {
                 path: field.path,
-                spelling: self.keys.clone(),
+                spelling: self.spelling(),
                 span: entry.key_span.clone(),
                 setting,
             });
         }
     }
 
+    fn spelling(&self) -> Vec<String> {
+        self.keys.iter().map(ToString::to_string).collect()
+    }
+
     fn keep_untyped(&mut self, entry: &Entry) {
         if !entry.value.is_null() {
             let value = scalar::to_json_as_written(&entry.value);
-            self.decoded.untyped.push((self.keys.clone(), value));
+            self.decoded.untyped.push((self.spelling(), value));
         }
     }
 
     /// The field that `entry` names under `parent`; reports it if there is none.
     fn field(&mut self, parent: &str, entry: &Entry) -> Option<&'static Field> {
         let path = match parent {
-            "" => entry.key.to_string(),
-            _ => format!("{parent}.{}", entry.key),
+            "" => Cow::Borrowed(&*entry.key),
+            _ => [parent, ".", &entry.key].concat().into(),
         };
         if !entry.key.contains('.')
             && let Some(field) = self.catalog.field(&path)
@@ -259,7 +270,7 @@ impl<'a> Decoder<'a> {
 
     /// Like the two below, this goes on after a refused item, so that every fault is reported.
     fn list(&mut self, nodes: &[Tree], kind: &Type, path: &str, name: &str) -> Option<Value> {
-        let (path, name) = (format!("{path}[]"), format!("an item of {name}"));
+        let (path, name) = ([path, "[]"].concat(), ["an item of ", name].concat());
         let mut items: Vec<Setting> = nodes
             .iter()
             .filter_map(|node| self.value(node, kind, &path, &name))
@@ -273,7 +284,7 @@ impl<'a> Decoder<'a> {
     fn map(&mut self, entries: &[Entry], kind: &Type, path: &str, name: &str) -> Option<Value> {
         let mut map = Map::new();
         for entry in entries {
-            let name = format!("{name}.{}", entry.key);
+            let name = [name, ".", &entry.key].concat();
             if let Some(setting) = self.value(&entry.value, kind, path, &name) {
                 map.insert(entry.key.to_string(), setting);
             }

@@ -117,14 +117,18 @@ fn missing_environment_files(
 ) -> Vec<Finding> {
     let lines = service::since_reset(directives, "EnvironmentFile").into_iter();
     let missing = lines.filter(|line| env_files.missing.contains(&line.value));
-    missing.map(|line| {
-let message = format!("EnvironmentFile= needs {}, which is not among the files, so what it sets is not judged", quoted(&line.value));
-NOT_READ.at(&line.span, message).with_help("give that file too; systemd does not start the kubelet without it")
-}).collect()
+    let finding = |line: &Directive| {
+        let path = quoted(&line.value);
+        let message = format!(
+            "EnvironmentFile= needs {path}, which is not among the files, so what it sets is not judged"
+        );
+        let help = "give that file too; systemd does not start the kubelet without it";
+        NOT_READ.at(&line.span, message).with_help(help)
+    };
+    missing.map(finding).collect()
 }
 
 fn hidden_by(launch: &Launch, program: &str, exec: &Directive) -> Option<Finding> {
-    let program = quoted(program);
     let (rest, severity) = match launch {
         Launch::Direct => return None,
         Launch::Wrapped(_) => (
@@ -140,6 +144,7 @@ fn hidden_by(launch: &Launch, program: &str, exec: &Directive) -> Option<Finding
             Severity::Warning,
         ),
     };
+    let program = quoted(program);
     let mut finding = NOT_READ.at(&exec.span, format!("ExecStart= runs {program}, {rest}"));
     finding.subject.setting = Some(PROGRAM.into());
     Some(

@@ -90,7 +90,7 @@ impl<'a> RootedFiles<'a> {
         let mut paths = self
             .unit_folders
             .iter()
-            .map(|folder| format!("{folder}/{unit}"));
+            .map(|folder| [folder, "/", unit].concat());
         paths.find(|path| self.root.exists(path))
     }
 
@@ -100,7 +100,7 @@ impl<'a> RootedFiles<'a> {
         let mut by_name = BTreeMap::new();
         for unit in units {
             for folder in self.unit_folders.iter().rev() {
-                let folder = format!("{folder}/{unit}.d");
+                let folder = [folder, "/", unit, ".d"].concat();
                 for path in self.root.list(&folder) {
                     let name = path[folder.len() + 1..].to_owned();
                     if name.ends_with(".conf") && !name.contains('/') && !name.starts_with('.') {

@@ -8,6 +8,8 @@ pub mod resources;
 mod user_flags;
 mod wiring;
 
+use std::sync::Arc;
+
 use serde_json::{Value as Json, json};
 
 use self::builder::Builder;
@@ -32,7 +34,7 @@ rules! {
 pub struct Intent {
     file: Decoded,
     /// The config file's fields, nested.
-    pub body: Json,
+    pub body: Arc<Json>,
     pub config_args: Vec<Arg>,
     pub kubeconfig_args: Vec<Arg>,
     pub args: Vec<Arg>,
@@ -75,7 +77,7 @@ impl Intent {
         file.fields = fields;
         args.extend(user_args);
         Self {
-            body: nested(&file),
+            body: Arc::new(nested(&file)),
             file,
             config_args,
             kubeconfig_args,
@@ -133,21 +135,21 @@ fn remove_nulls(fields: &mut Fields) {
 
 fn nested(file: &Decoded) -> Json {
     let mut body = json!({});
-    let typed = file
-        .fields
-        .iter()
-        .map(|(path, setting)| (path.split('.').collect::<Vec<_>>(), setting.to_json()));
-    let untyped = file
-        .untyped
-        .iter()
-        .map(|(keys, value)| (keys.iter().map(String::as_str).collect(), value.clone()));
-    for (keys, value) in typed.chain(untyped) {
-        *keys.into_iter().fold(&mut body, |parent, key| {
-            if !parent.is_object() {
-                *parent = json!({});
-            }
-            &mut parent[key]
-        }) = value;
+    for (path, setting) in &file.fields {
+        *place_of(&mut body, &mut path.split('.')) = setting.to_json();
+    }
+    for (keys, value) in &file.untyped {
+        *place_of(&mut body, &mut keys.iter().map(String::as_str)) = value.clone();
     }
     body
+}
+
+/// Finds the value under `keys`, and makes the objects that lead to it.
+fn place_of<'a>(body: &'a mut Json, keys: &mut dyn Iterator<Item = &str>) -> &'a mut Json {
+    keys.fold(body, |parent, key| {
+        if !parent.is_object() {
+            *parent = json!({});
+        }
+        &mut parent[key]
+    })
 }

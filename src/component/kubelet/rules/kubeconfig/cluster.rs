@@ -42,25 +42,25 @@ impl<'a> Judge<'a> {
     /// Says whether the server is an https URL. Mirrors `DefaultServerURL` in client-go/rest/url_utils.go.
     fn server(&mut self, server: &Tree) -> bool {
         let text = server.text().unwrap_or_default();
-        let subject = format!("server is {}", server.describe());
+        let message = |rest: &str| format!("server is {}, {rest}", server.describe());
         let url = match Url::parse(text) {
             Ok(url) if !url.scheme.is_empty() && !url.host.is_empty() => url,
             parsed => {
                 let as_host = Url::parse(&format!("http://{text}"));
                 if as_host.is_ok_and(|url| matches!(url.path.as_str(), "" | "/")) {
                     let rest = "which has no `https://`, so the kubelet speaks plain HTTP and sends no credentials";
-                    self.warn(server, format!("{subject}, {rest}"));
+                    self.warn(server, message(rest));
                 } else {
                     let fault = parsed.err().unwrap_or("it has no host");
-                    self.refuse(server, format!("{subject}, which is not a URL: {fault}"));
+                    self.refuse(server, message(&format!("which is not a URL: {fault}")));
                 }
                 return false;
             }
         };
         if let Some(fault) = unreachable(&url) {
-            self.warn(server, format!("{subject}, {fault}"));
+            self.warn(server, message(&fault));
         } else if url.scheme == "http" {
-            let message = format!("{subject}, which is not encrypted");
+            let message = message("which is not encrypted");
             self.findings
                 .push(INSECURE_KUBECONFIG.at(&server.span, message));
         }
