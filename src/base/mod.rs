@@ -8,6 +8,7 @@ pub mod duration;
 pub mod embedding;
 pub mod limits;
 pub mod lookalike;
+pub mod memo;
 pub mod names;
 pub mod quantity;
 pub mod recent;

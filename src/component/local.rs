@@ -1,17 +1,16 @@
 //! What rendering takes from outside the profiles: local files, secrets and the time.
 //! Each file is read once, however many hosts name it.
 
-use std::collections::HashMap;
-use std::hash::Hash;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::Arc;
 
 use super::files::Loaded;
 use time::Date;
 
 use crate::base::ambient::Ambient;
 use crate::base::limits;
+use crate::base::memo::Memo;
 use crate::base::secret::Secrecy;
 use crate::base::source::{Source, Spanned};
 use crate::diagnostic::Finding;
@@ -20,23 +19,6 @@ use crate::profile::discover::UNREADABLE_FILE;
 use crate::template::Templates;
 use crate::tree::content::Content;
 use crate::tree::workspace::{Disk, Workspace};
-
-/// Values by key, each made once even if many threads ask.
-struct Memo<K, T>(Mutex<HashMap<K, Arc<OnceLock<T>>>>);
-
-impl<K: Eq + Hash, T: Clone> Memo<K, T> {
-    fn new() -> Self {
-        Self(Mutex::default())
-    }
-
-    fn get(&self, key: K, make: impl FnOnce() -> T) -> T {
-        let mut cells = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let cell = Arc::clone(cells.entry(key).or_default());
-        // Other keys need not wait while this value is made.
-        drop(cells);
-        cell.get_or_init(make).clone()
-    }
-}
 
 /// A folder of templates, with the faults of its files.
 #[derive(Clone)]

@@ -1,6 +1,9 @@
 //! One difference between two states of a node.
 
+use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::Deref;
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -38,7 +41,7 @@ pub enum Kind {
     Warning,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Change {
     pub area: Area,
     pub key: String,
@@ -46,8 +49,7 @@ pub struct Change {
     /// Both are fit to print: a secret is never here.
     pub old: Option<String>,
     pub new: Option<String>,
-    /// The changed lines of a file, or the names behind a count.
-    pub details: Arc<[String]>,
+    pub details: Details,
     pub actions: Vec<Action>,
     /// The field or flag of the kubelet that it is about, if it is about one.
     pub setting: Option<&'static str>,
@@ -72,7 +74,7 @@ impl Change {
             kind,
             old,
             new,
-            details: Arc::default(),
+            details: Details::default(),
             actions: actions.into(),
             setting: None,
         }
@@ -99,8 +101,62 @@ impl Change {
         }
     }
 
+    /// Gives the order in which changes are listed.
+    pub fn order(&self, other: &Self) -> Ordering {
+        let ours = (self.area, &self.key, self.kind, &self.old, &self.new);
+        ours.cmp(&(other.area, &other.key, other.kind, &other.old, &other.new))
+    }
+
     pub fn alters_meaning(&self) -> bool {
         !matches!(self.kind, Kind::Moved | Kind::Warning)
+    }
+}
+
+/// The changed lines of a file, or the names behind a count. Hundreds of hosts may have the same
+/// long list, so it is cloned, hashed and compared with its own clones without being read.
+#[derive(Clone, Debug, Default)]
+pub struct Details {
+    lines: Arc<[String]>,
+    hash: u64,
+    /// Whether they are from a file that many hosts may hold, which cannot speak of each by name.
+    pub is_shared: bool,
+}
+
+impl From<Vec<String>> for Details {
+    fn from(lines: Vec<String>) -> Self {
+        if lines.is_empty() {
+            return Self::default();
+        }
+        let mut hasher = DefaultHasher::new();
+        lines.hash(&mut hasher);
+        Self {
+            lines: lines.into(),
+            hash: hasher.finish(),
+            is_shared: false,
+        }
+    }
+}
+
+impl Deref for Details {
+    type Target = [String];
+
+    fn deref(&self) -> &[String] {
+        &self.lines
+    }
+}
+
+impl PartialEq for Details {
+    fn eq(&self, other: &Self) -> bool {
+        self.hash == other.hash
+            && (Arc::ptr_eq(&self.lines, &other.lines) || self.lines == other.lines)
+    }
+}
+
+impl Eq for Details {}
+
+impl Hash for Details {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        hasher.write_u64(self.hash);
     }
 }
 

@@ -1,12 +1,15 @@
 //! Two snapshots' files: which exist, their modes, and the meaning of those that differ.
 
 use std::collections::BTreeSet;
+use std::mem::{Discriminant, discriminant};
+use std::sync::LazyLock;
 
 use similar::ChangeTag;
 
 use super::change::differences;
 use super::snapshot::Snapshot;
 use super::{Area, Change, unified, units};
+use crate::base::memo::Memo;
 use crate::base::secret::{self, HIDDEN, Secrecy};
 use crate::component::action::{self, Action};
 use crate::component::files::structure;
@@ -47,8 +50,31 @@ impl<'a> FilePair<'a> {
         files.map(|file| file.secrecy).max().unwrap_or_default()
     }
 
+    /// Says whether both files were copied as they are, and so are the same for all that have them.
+    fn is_shared(&self) -> bool {
+        let mut files = self.old.iter().chain(&self.new);
+        files.all(|file| file.content.is_shared)
+    }
+
     pub fn is_withheld(&self) -> bool {
         self.secrecy() >= Secrecy::Private
+    }
+}
+
+/// Two texts that are long enough for their comparison to be remembered, by their digests.
+#[derive(PartialEq, Eq, Hash)]
+pub struct LongTexts([Option<[u8; 32]>; 2]);
+
+impl LongTexts {
+    pub fn of(pair: &FilePair) -> Option<Self> {
+        /// Generated files, which differ from host to host, are mostly shorter.
+        const LONG: u64 = 4 << 10;
+        let files = [pair.old, pair.new];
+        let is_long = files
+            .iter()
+            .flatten()
+            .any(|file| file.content.size() >= LONG);
+        is_long.then(|| Self(files.map(|file| Some(*file?.content.sha256()))))
     }
 }
 
@@ -150,7 +176,7 @@ pub fn compare(
         } else if is_kind(Kind::KubeletEnvironment) {
             units::compare_variables(pair, &actions, changes);
         } else {
-            content(pair, &actions, changes);
+            changes.extend(content_once(pair, &actions));
         }
         // A restart that the profile asks for is due even where nothing changes in meaning.
         let restarts = price(action::of_restarts);
@@ -188,10 +214,39 @@ fn summary(pair: &FilePair, actions: &[Action]) -> Change {
     )
 }
 
-fn content(pair: &FilePair, actions: &[Action], changes: &mut Vec<Change>) {
+/// As [`content`], but a long file is compared once, however many hosts have it.
+fn content_once(pair: &FilePair, actions: &[Action]) -> Vec<Change> {
+    /// All that the result depends on.
+    #[derive(PartialEq, Eq, Hash)]
+    struct Question {
+        texts: LongTexts,
+        kind: Discriminant<Kind>,
+        whole: Change,
+    }
+    static ANSWERS: LazyLock<Memo<Question, Vec<Change>>> = LazyLock::new(Memo::new);
+    let compare = || content(pair, actions);
+    let mut changes = match LongTexts::of(pair) {
+        Some(texts) => {
+            let question = Question {
+                texts,
+                kind: discriminant(&pair.either.kind),
+                whole: summary(pair, actions),
+            };
+            ANSWERS.get(question, compare)
+        }
+        None => compare(),
+    };
+    for change in &mut changes {
+        change.details.is_shared = pair.is_shared();
+    }
+    changes
+}
+
+/// Compares a file by its meaning where that is known, and otherwise line by line.
+fn content(pair: &FilePair, actions: &[Action]) -> Vec<Change> {
     let mut whole = summary(pair, actions);
     let Some([before, after]) = pair.texts() else {
-        return changes.push(whole);
+        return vec![whole];
     };
     let of_kernel = |text| kernel::meaning_of_file(pair.either.kind, text);
     let of_kernel = of_kernel(before).zip(of_kernel(after));
@@ -199,9 +254,9 @@ fn content(pair: &FilePair, actions: &[Action], changes: &mut Vec<Change>) {
         if let Some((before, after)) = &of_kernel {
             let lost = before.iter().map(|(key, value)| format!("-{key}: {value}"));
             let gained = after.iter().map(|(key, value)| format!("+{key}: {value}"));
-            whole.details = lost.chain(gained).collect();
+            whole.details = Vec::from_iter(lost.chain(gained)).into();
         }
-        return changes.push(whole);
+        return vec![whole];
     }
     let path = pair.path;
     let (area, meanings) = if let Some(meanings) = of_kernel {
@@ -217,16 +272,17 @@ fn content(pair: &FilePair, actions: &[Action], changes: &mut Vec<Change>) {
     };
     if let Some([before, after]) = meanings {
         let differences = differences(&before, &after);
-        return changes
-            .extend(differences.map(|difference| difference.within(area, path, actions)));
+        return differences
+            .map(|difference| difference.within(area, path, actions))
+            .collect();
     }
     let (before, after) = (secret::redact_file(before), secret::redact_file(after));
     let lines = unified::text_diff(&before, &after);
     let changed = lines
         .iter_all_changes()
         .filter(|line| line.tag() != ChangeTag::Equal);
-    whole.details = changed
-        .map(|line| format!("{}{}", line.tag(), line.value().trim_end_matches('\n')))
-        .collect();
-    changes.push(whole);
+    let marked =
+        changed.map(|line| format!("{}{}", line.tag(), line.value().trim_end_matches('\n')));
+    whole.details = Vec::from_iter(marked).into();
+    vec![whole]
 }

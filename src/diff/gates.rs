@@ -1,13 +1,13 @@
 //! Feature gates: those a side touches in full, and the rest of an upgrade as a count.
 
-use std::collections::{BTreeSet, HashMap};
-use std::sync::{Arc, LazyLock, Mutex};
+use std::collections::BTreeSet;
+use std::sync::{Arc, LazyLock};
 
 use super::{Area, Change, Kind};
-use crate::catalog::Catalog;
-use crate::catalog::GATES;
+use crate::base::memo::Memo;
 use crate::catalog::value::Map;
 use crate::catalog::version::Minor;
+use crate::catalog::{Catalog, GATES};
 use crate::component::action;
 use crate::component::kubelet::config::{Config, gate_value};
 use crate::diagnostic::counted;
@@ -76,13 +76,13 @@ pub fn compare(old: &Config, new: &Config, changes: &mut Vec<Change>) {
 
 /// The same for every host, so worked out once per pair of minors.
 fn flips(old: &Catalog, new: &Catalog) -> Arc<[Change]> {
-    type Known = HashMap<(Minor, Minor), Arc<[Change]>>;
-    static KNOWN: LazyLock<Mutex<Known>> = LazyLock::new(Mutex::default);
+    type Known = Memo<[Minor; 2], Arc<[Change]>>;
+    static KNOWN: LazyLock<Known> = LazyLock::new(Memo::new);
     let summarise = || {
         let names: BTreeSet<&str> = GATES.rows().map(|row| row.name).collect();
         let default = |catalog: &Catalog, name: &str| gate_value(catalog, &Map::new(), name);
         let flipped = |to: bool| {
-            let names: Arc<[String]> = names
+            let names: Vec<String> = names
                 .iter()
                 .filter(|name| default(old, name) != to && default(new, name) == to)
                 .map(|name| (*name).to_owned())
@@ -96,17 +96,11 @@ fn flips(old: &Catalog, new: &Catalog) -> Arc<[Change]> {
             );
             (!names.is_empty()).then_some(Change {
                 kind: Kind::Default,
-                details: names,
+                details: names.into(),
                 ..change
             })
         };
         [true, false].into_iter().filter_map(flipped).collect()
     };
-    Arc::clone(
-        KNOWN
-            .lock()
-            .unwrap_or_else(|poisoned| poisoned.into_inner())
-            .entry((old.minor, new.minor))
-            .or_insert_with(summarise),
-    )
+    KNOWN.get([old.minor, new.minor], summarise)
 }

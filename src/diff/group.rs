@@ -1,10 +1,11 @@
 //! Hosts that share a change, gathered so that one edit reads as one entry.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::Change;
+use super::{Area, Change};
 
 /// Stands for each host's own name in a change that several share.
 const OWN_NAME: &str = "<host>";
@@ -39,26 +40,30 @@ fn without_name(text: &str, host: &str) -> String {
     general + &text[done..]
 }
 
+/// Gives the change as other hosts would have it, with [`OWN_NAME`] for this one's name.
+fn in_general(change: &Change, host: &str) -> Change {
+    let mut shared = change.clone();
+    // A name of digits alone could not be told from a number.
+    if !host.contains(char::is_alphabetic) {
+        return shared;
+    }
+    let texts = [&mut shared.key].into_iter();
+    for text in texts.chain(&mut shared.old).chain(&mut shared.new) {
+        *text = without_name(text, host);
+    }
+    let lines = &change.details;
+    if change.area == Area::File && !lines.is_shared && lines.iter().any(|line| line.contains(host))
+    {
+        let general = lines.iter().map(|line| without_name(line, host));
+        shared.details = Vec::from_iter(general).into();
+    }
+    shared
+}
+
 impl Grouper {
     pub fn add(&mut self, host: &Arc<str>, changes: Vec<Change>) {
         for change in changes {
-            // A name of digits alone could not be told from a number.
-            let general = |text: &String| {
-                if host.contains(char::is_alphabetic) {
-                    without_name(text, host)
-                } else {
-                    text.clone()
-                }
-            };
-            let mut shared = Change {
-                key: general(&change.key),
-                old: change.old.as_ref().map(general),
-                new: change.new.as_ref().map(general),
-                ..change.clone()
-            };
-            if change.area == super::Area::File {
-                shared.details = change.details.iter().map(general).collect();
-            }
+            let shared = in_general(&change, host);
             let sharers = self.0.entry(shared).or_insert_with(|| Sharers {
                 literal: Some(change.clone()),
                 hosts: Vec::new(),
@@ -81,8 +86,10 @@ impl Grouper {
             .into_iter()
             .map(|(hosts, changes)| Group { hosts, changes })
             .collect();
-        groups.iter_mut().for_each(|group| group.changes.sort());
-        groups.sort_by_key(|group| std::cmp::Reverse(group.hosts.len()));
+        for group in &mut groups {
+            group.changes.sort_by(Change::order);
+        }
+        groups.sort_by_key(|group| Reverse(group.hosts.len()));
         groups
     }
 }

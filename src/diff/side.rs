@@ -17,8 +17,7 @@ use crate::component::kubelet::installed::classify::Form;
 use crate::component::kubelet::rules::NodeContext;
 use crate::component::local::LocalInputs;
 use crate::component::{NodeState, containerd};
-use crate::diagnostic::Severity;
-use crate::diagnostic::{Finding, Level, Tag};
+use crate::diagnostic::{Finding, Level, Severity, Tag};
 use crate::fleet::checks::HostReport;
 use crate::input::read::{self, OpenRoot};
 use crate::input::{Holder, Input, LooseFile, Node};
@@ -132,16 +131,17 @@ impl<'a> Side<'a> {
             };
             compiler.host(entry)
         };
-        let mut compilation = compile(&self.layers);
-        let (Some(given), Some(compiled)) = (self.containerd_version, &mut compilation.compiled)
-        else {
-            return compilation;
+        let Some(given) = self.containerd_version else {
+            return compile(&self.layers);
         };
-        if compiled.host.containerd.is_set() {
+        if entry.settings(&self.layers).get("containerd").is_some() {
             let layer = overrides::containerd_version(given.option, &given.version.to_string());
             return compile(&[&self.layers[..], &[layer]].concat());
         }
-        if let Some(shipped) = &mut compiled.state.containerd {
+        let mut compilation = compile(&self.layers);
+        if let Some(compiled) = &mut compilation.compiled
+            && let Some(shipped) = &mut compiled.state.containerd
+        {
             shipped.set_version(given.option, given.version);
             let mut found = Vec::new();
             containerd::rules::check(

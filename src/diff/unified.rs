@@ -1,12 +1,14 @@
 //! The plain difference of the files, as `patch` and code review show it.
 
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use similar::TextDiff;
 
-use super::files::{self, FilePair};
+use super::files::{self, FilePair, LongTexts};
 use super::snapshot::Snapshot;
 use super::specials::{self, Difference};
+use crate::base::memo::Memo;
 use crate::base::secret::{self, Secrecy};
 use crate::base::text::one_line;
 use crate::tree::file::Kind;
@@ -34,7 +36,7 @@ pub fn of_host(host: &str, old: Option<&Snapshot>, new: Option<&Snapshot>) -> St
     let (from, to) = (format!("a/{host}/config"), format!("b/{host}/config"));
     match before.zip(after) {
         Some((before, after)) if before == after => String::new(),
-        Some((before, after)) => of_texts(&from, &to, [before, after]),
+        Some((before, after)) => headed(&from, &to, hunks([before, after])),
         None => format!("Files {from} and {to} cannot be compared line by line\n"),
     }
 }
@@ -64,8 +66,8 @@ fn of_file(host: &str, pair: &FilePair) -> String {
     if pair.bytes_differ() {
         text += &match pair.texts() {
             None => format!("Binary files {from} and {to} differ\n"),
-            Some(_) if pair.is_withheld() => withheld(&from, &to),
-            Some(texts) => of_texts(&from, &to, texts),
+            Some(_) if pair.is_withheld() => headed(&from, &to, None),
+            Some(texts) => headed(&from, &to, hunks_once(pair, texts)),
         };
     }
     text
@@ -82,17 +84,27 @@ fn of_special(host: &str, difference: &Difference) -> String {
     format!("{}\n", one_line(&line))
 }
 
-fn of_texts(from: &str, to: &str, texts: [&str; 2]) -> String {
-    let [old, new] = texts.map(secret::redact_file);
-    if old == new || texts.into_iter().any(secret::holds_private_key) {
-        return withheld(from, to);
+/// As [`hunks`], but a long file is compared once, however many hosts have it.
+fn hunks_once(pair: &FilePair, texts: [&str; 2]) -> Option<Arc<str>> {
+    static KNOWN: LazyLock<Memo<LongTexts, Option<Arc<str>>>> = LazyLock::new(Memo::new);
+    match LongTexts::of(pair) {
+        Some(key) => KNOWN.get(key, || hunks(texts)),
+        None => hunks(texts),
     }
-    text_diff(&old, &new)
-        .unified_diff()
-        .header(from, to)
-        .to_string()
 }
 
-fn withheld(from: &str, to: &str) -> String {
-    format!("Files {from} and {to} differ, and may hold a secret\n")
+/// Gives nothing where the difference may be a secret.
+fn hunks(texts: [&str; 2]) -> Option<Arc<str>> {
+    let [old, new] = texts.map(secret::redact_file);
+    if old == new || texts.into_iter().any(secret::holds_private_key) {
+        return None;
+    }
+    Some(text_diff(&old, &new).unified_diff().to_string().into())
+}
+
+fn headed(from: &str, to: &str, hunks: Option<Arc<str>>) -> String {
+    match hunks {
+        Some(hunks) => format!("--- {from}\n+++ {to}\n{hunks}"),
+        None => format!("Files {from} and {to} differ, and may hold a secret\n"),
+    }
 }

@@ -1,6 +1,6 @@
 //! Files as a git revision has them, read without touching the work tree.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::ffi::OsStrExt;
@@ -11,16 +11,94 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Context, bail};
 
 use super::content::Content;
+use super::root::MOST_LINKS;
 use super::workspace::{Disk, Walk, Workspace, is_hidden, normalize, too_large};
 use crate::base::limits;
 
+/// The mode that git records for a symbolic link.
+const LINK_MODE: &str = "120000";
+
+/// Linux's `PATH_MAX`.
+const LONGEST_LINK: usize = 4096;
+
 pub struct Revision {
-    tree: String,
     top: PathBuf,
     /// The current folder, relative to the top of the repository.
     prefix: PathBuf,
-    files: BTreeSet<PathBuf>,
-    reader: Mutex<(Child, BufReader<ChildStdout>)>,
+    files: BTreeMap<PathBuf, Object>,
+    reader: Mutex<Reader>,
+}
+
+/// What a revision has at a path. It is asked for by its id, since git would search a whole folder
+/// for each `REV:PATH`.
+struct Object {
+    id: String,
+    is_link: bool,
+}
+
+/// A running `git cat-file --batch`.
+struct Reader {
+    child: Child,
+    output: BufReader<ChildStdout>,
+}
+
+fn missing() -> io::Error {
+    io::Error::new(io::ErrorKind::NotFound, "it is not in that revision")
+}
+
+impl Reader {
+    fn start() -> anyhow::Result<Self> {
+        let mut child = Command::new("git")
+            .args(["cat-file", "--batch"])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()?;
+        let output = BufReader::new(child.stdout.take().context("git has no output")?);
+        Ok(Self { child, output })
+    }
+
+    fn blob(&mut self, id: &str, limit: usize) -> io::Result<Vec<u8>> {
+        let input = self.child.stdin.as_mut().ok_or_else(missing)?;
+        input.write_all(format!("{id}\n").as_bytes())?;
+        let mut header = String::new();
+        self.output.read_line(&mut header)?;
+        let [_, kind, size] = Vec::from_iter(header.split_whitespace())[..] else {
+            return Err(missing());
+        };
+        let size: u64 = size.parse().map_err(io::Error::other)?;
+        // The whole answer is taken, with its final newline, so that the next one can be read.
+        let mut body = (&mut self.output).take(size + 1);
+        let mut bytes = Vec::new();
+        (&mut body)
+            .take(size.min(limit as u64))
+            .read_to_end(&mut bytes)?;
+        io::copy(&mut body, &mut io::sink())?;
+        if kind != "blob" {
+            Err(missing())
+        } else if size > limit as u64 {
+            Err(too_large(limit))
+        } else {
+            Ok(bytes)
+        }
+    }
+}
+
+impl Drop for Reader {
+    fn drop(&mut self) {
+        // Waiting closes git's input, which ends it.
+        self.child.wait().ok();
+    }
+}
+
+/// Reads an entry of `git ls-tree`: `MODE TYPE ID`, a tab, and the path.
+fn listed(entry: &[u8]) -> Option<(PathBuf, Object)> {
+    let tab = entry.iter().position(|byte| *byte == b'\t')?;
+    let mut words = str::from_utf8(&entry[..tab]).ok()?.split(' ');
+    let object = Object {
+        is_link: words.next()? == LINK_MODE,
+        id: words.next_back()?.into(),
+    };
+    Some((OsStr::from_bytes(&entry[tab + 1..]).into(), object))
 }
 
 fn git(arguments: &[&str]) -> anyhow::Result<Vec<u8>> {
@@ -53,24 +131,44 @@ impl Revision {
         ])
         .with_context(|| format!("there is no git revision `{revision}`"))?;
         let tree = String::from_utf8_lossy(&tree).trim().to_owned();
-        let listing = git(&["ls-tree", "-r", "-z", "--name-only", "--full-tree", &tree])?;
-        let mut child = Command::new("git")
-            .args(["cat-file", "--batch", "--follow-symlinks"])
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()?;
-        let output = BufReader::new(child.stdout.take().context("git has no output")?);
+        let listing = git(&["ls-tree", "-r", "-z", "--full-tree", &tree])?;
         Ok(Self {
-            tree,
             top,
             prefix: path_of(&git(&["rev-parse", "--show-prefix"])?),
             files: listing
                 .split(|byte| *byte == 0)
-                .filter(|name| !name.is_empty())
-                .map(path_of)
+                .filter_map(listed)
                 .collect(),
-            reader: Mutex::new((child, output)),
+            reader: Mutex::new(Reader::start()?),
         })
+    }
+
+    fn blob(&self, object: &Object, limit: usize) -> io::Result<Vec<u8>> {
+        let reader = self.reader.lock();
+        let mut reader = reader.map_err(|_| io::Error::other("git has failed"))?;
+        reader.blob(&object.id, limit)
+    }
+
+    /// Finds the file at a path from the top, through the links within the revision.
+    fn file_at(&self, mut path: PathBuf) -> io::Result<&Object> {
+        for _ in 0..=MOST_LINKS {
+            // Nothing lies below a file or a link, so at most one start of the path is either.
+            let mut starts = path.ancestors();
+            let found = starts.find_map(|start| self.files.get_key_value(start));
+            let (start, object) = found.ok_or_else(missing)?;
+            if !object.is_link {
+                return if *start == path {
+                    Ok(object)
+                } else {
+                    Err(missing())
+                };
+            }
+            let target = self.blob(object, LONGEST_LINK)?;
+            let folder = start.parent().unwrap_or(start);
+            let rest = path.strip_prefix(start).map_err(io::Error::other)?;
+            path = normalize(&folder.join(OsStr::from_bytes(&target)).join(rest));
+        }
+        Err(missing())
     }
 
     /// A path from the current folder to one that was given from the top, as git's own `REV:PATH` is.
@@ -99,51 +197,19 @@ impl Revision {
         let start = self.identity(path);
         self.files
             .range(start.clone()..)
+            .map(|(file, _)| file)
             .take_while(move |file| file.starts_with(&start))
     }
 }
 
 impl Workspace for Revision {
     fn read(&self, path: &Path, limit: usize) -> io::Result<Vec<u8>> {
-        let missing = || io::Error::new(io::ErrorKind::NotFound, "it is not in that revision");
         let name = self.identity(path);
         if name.is_absolute() || name.starts_with("..") {
             // What lies outside the repository has no history.
             return Disk.read(path, limit);
         }
-        let name = Some(name.as_os_str().as_bytes())
-            .filter(|name| !name.contains(&b'\n'))
-            .ok_or_else(missing)?;
-        let mut guard = self
-            .reader
-            .lock()
-            .map_err(|_| io::Error::other("git has failed"))?;
-        let (child, output) = &mut *guard;
-        child
-            .stdin
-            .as_mut()
-            .ok_or_else(missing)?
-            .write_all(&[self.tree.as_bytes(), b":", name, b"\n"].concat())?;
-        let mut header = Vec::new();
-        output.read_until(b'\n', &mut header)?;
-        let header = String::from_utf8_lossy(&header);
-        let size: u64 = header
-            .trim_end()
-            .rsplit(' ')
-            .next()
-            .and_then(|size| size.parse().ok())
-            .ok_or_else(missing)?;
-        let mut body = output.take(size + 1);
-        let mut bytes = Vec::new();
-        (&mut body)
-            .take(size.min(limit as u64))
-            .read_to_end(&mut bytes)?;
-        io::copy(&mut body, &mut io::sink())?;
-        match header.contains(" blob ") {
-            true if size > limit as u64 => Err(too_large(limit)),
-            true => Ok(bytes),
-            false => Err(missing()),
-        }
+        self.blob(self.file_at(name)?, limit)
     }
 
     fn is_folder(&self, path: &Path) -> bool {
@@ -169,7 +235,7 @@ impl Workspace for Revision {
     }
 
     fn is_file(&self, path: &Path) -> bool {
-        self.files.contains(&self.identity(path))
+        self.files.contains_key(&self.identity(path))
     }
 
     fn children(&self, folder: &Path) -> io::Result<Vec<PathBuf>> {
@@ -183,7 +249,7 @@ impl Workspace for Revision {
         Box::new(files.into_iter().map(Ok))
     }
 
-    /// git follows the links within a revision itself, as it reads.
+    /// The links within a revision are followed as it is read.
     fn link_target(&self, _: &Path) -> Option<PathBuf> {
         None
     }
@@ -194,14 +260,5 @@ impl Workspace for Revision {
 
     fn content(&self, path: &Path) -> io::Result<Arc<Content>> {
         Content::read(self.read(path, limits::COPIED_FILE_BYTES)?.as_slice())
-    }
-}
-
-impl Drop for Revision {
-    fn drop(&mut self) {
-        // Waiting closes git's input, which ends it.
-        if let Ok((child, _)) = self.reader.get_mut() {
-            child.wait().ok();
-        }
     }
 }

@@ -31,7 +31,15 @@ static PATTERN: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&forms.join("|")).expect("the patterns are valid")
 });
 
+/// Each form of [`PATTERN`] has one of these, and looking for them is far faster.
+fn may_hold_one(line: &str) -> bool {
+    line.contains(['$', '`', '%', '<']) || ["{{", "#{", "__"].iter().any(|mark| line.contains(mark))
+}
+
 fn find(line: &str) -> Vec<Range<usize>> {
+    if !may_hold_one(line) {
+        return Vec::new();
+    }
     // `<<EOF>` opens a here-document.
     let is_redirection = |range: &Range<usize>| {
         line[range.clone()].starts_with('<') && line[..range.start].ends_with('<')
