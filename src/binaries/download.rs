@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
+use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
@@ -9,6 +10,7 @@ use anyhow::{Context, ensure};
 
 use ureq::tls::{RootCerts, TlsConfig};
 
+use super::tls;
 use crate::base::ambient::{Progress, Work};
 use crate::base::digest::Hashing;
 use crate::base::limits;
@@ -32,6 +34,7 @@ impl<'a> Downloader<'a> {
             .tls_config(
                 TlsConfig::builder()
                     .root_certs(RootCerts::PlatformVerifier)
+                    .unversioned_rustls_crypto_provider(Arc::new(tls::provider()))
                     .build(),
             )
             .user_agent("nodepack")

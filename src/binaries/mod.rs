@@ -5,6 +5,7 @@ pub mod cache;
 pub mod download;
 pub mod lock;
 pub mod specs;
+mod tls;
 pub mod unpack;
 
 use std::collections::BTreeMap;

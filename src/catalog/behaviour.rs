@@ -89,6 +89,8 @@ pub struct Behaviour {
     pub kubeconfig_takes_proxy: bool,
     /// The kubelet exits on a CA that holds no certificate, instead of trusting nobody.
     pub refuses_unreadable_ca: bool,
+    /// A certificate that is signed with SHA-1 does not verify.
+    pub refuses_sha1_certificates: bool,
     /// The versions of client.authentication.k8s.io that an exec plugin may speak.
     pub exec_plugin_apis: Vec<String>,
     /// An exec plugin has an `interactiveMode`.

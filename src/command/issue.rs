@@ -86,7 +86,7 @@ pub fn run(options: &Options, ambient: Ambient) -> anyhow::Result<Outcome<Certif
         };
         // With `nodeName: auto` the machine is expected to bear the host's name.
         let node = host.registered_name().unwrap_or(&host.name);
-        let issued = authority.issue(node, names_of(host, node), now, options.days)?;
+        let issued = authority.issue(node, &names_of(host, node), now, options.days)?;
         files.extend(files_of(folder, &host.name, issued));
         certificates.issued += 1;
     }

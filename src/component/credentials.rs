@@ -8,12 +8,14 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value as Json, json};
 
+use super::kubelet::config::Config;
 use super::kubelet::rules::kubeconfig::INSECURE_KUBECONFIG;
 use super::local::{LocalInputs, unreadable};
 use super::renderer::Renderer;
 use crate::base::secret::{self, Secrecy};
 use crate::base::source::{Span, Spanned};
-use crate::diagnostic::{Finding, quoted, rules};
+use crate::diagnostic::{Finding, Severity, quoted, rules};
+use crate::pki::credential::Certificate;
 use crate::pki::{self, inspect};
 use crate::profile::host::{CONFLICTING_SETTINGS, Host, MISSING_SETTING};
 use crate::profile::keys::cluster::{Join, TokenPlace};
@@ -55,11 +57,17 @@ pub struct User {
 }
 
 impl Credentials {
-    pub fn read(host: &Host, local: &LocalInputs, findings: &mut Vec<Finding>) -> Self {
+    pub fn read(
+        host: &Host,
+        config: &Config,
+        local: &LocalInputs,
+        findings: &mut Vec<Finding>,
+    ) -> Self {
         findings.extend(missing_server(host));
         findings.extend(plain_http(host));
         let mut reader = CredentialReader {
             host,
+            config,
             local,
             findings,
         };
@@ -165,6 +173,7 @@ fn plain_http(host: &Host) -> Option<Finding> {
 
 struct CredentialReader<'a> {
     host: &'a Host,
+    config: &'a Config,
     local: &'a LocalInputs<'a>,
     findings: &'a mut Vec<Finding>,
 }
@@ -283,13 +292,23 @@ impl CredentialReader<'_> {
             node_name: self.host.registered_name(),
             key: key.as_deref(),
             authority: authority.and_then(Content::text),
+            catalog: self.host.catalog(),
             now: self.local.now,
         };
-        for cause in inspect::node_certificate_faults(&certificate, &expected) {
-            let path = certificate_path.value.display();
+        let chain = Certificate::chain_in(&certificate).unwrap_or_default();
+        let path = certificate_path.value.display();
+        for cause in inspect::node_certificate_faults(&chain, &expected) {
             let message = format!("the certificate {path} {cause}");
             self.findings
                 .push(BAD_CERTIFICATE.at(&folder.span, message));
+        }
+        let is_served = self.config.text("tlsCertFile") == self.host.paths.cert.as_str();
+        if is_served && chain.first().is_some_and(|leaf| !leaf.is_for_servers) {
+            let message = format!(
+                "the certificate {path} becomes tlsCertFile, but is not for server authentication, so `kubectl logs` and `exec` may fail"
+            );
+            let finding = BAD_CERTIFICATE.at(&folder.span, message);
+            self.findings.push(finding.with_severity(Severity::Warning));
         }
         let key = key?;
         Some(KeyPair { certificate, key })

@@ -46,7 +46,7 @@ pub fn render(
     findings: &mut Vec<Finding>,
 ) -> Bundle {
     let templates = local.templates(host.templates.stated(), findings);
-    let credentials = Credentials::read(host, local, findings);
+    let credentials = Credentials::read(host, config, local, findings);
     let variables = variables::of(host, intent, config);
     let mut renderer = Renderer::new(host, &templates, &variables, findings);
     kubelet::render::render(&mut renderer, intent, config, &credentials);

@@ -1,100 +1,42 @@
 //! What would make a node refuse, or be refused for, its certificates. A cause never quotes a key.
 
-use rcgen::{KeyPair, PublicKeyData};
 use sha2::{Digest, Sha256};
-use x509_parser::pem::Pem;
-use x509_parser::prelude::X509Certificate;
 
+use super::certificate::Certificate;
+use super::credential::algorithm_fault;
+use super::key::{PrivateKey, PublicKey};
+use super::signature::Algorithm;
 use super::{NODE_GROUP, user_name};
 use crate::base::secret;
+use crate::catalog::Catalog;
 use crate::diagnostic::quoted;
-
-/// Reads the certificate blocks of a PEM file, up to the first block that is broken.
-fn blocks(text: &str) -> Vec<Pem> {
-    Pem::iter_from_buffer(text.as_bytes())
-        .map_while(Result::ok)
-        .filter(|block| block.label == "CERTIFICATE")
-        .collect()
-}
-
-/// Parses the blocks, if there are any and all are sound.
-fn parsed(blocks: &[Pem]) -> Option<Vec<X509Certificate<'_>>> {
-    if blocks.is_empty() {
-        return None;
-    }
-    blocks.iter().map(|block| block.parse_x509().ok()).collect()
-}
-
-/// Reads a private key in PKCS#8, PKCS#1 or SEC1, also behind the parameters that OpenSSL puts first.
-pub fn key_pair(text: &str) -> Option<KeyPair> {
-    let label_end = text.find("PRIVATE KEY-----")?;
-    let start = text[..label_end].rfind("-----BEGIN")?;
-    KeyPair::from_pem(&text[start..]).ok()
-}
-
-/// Whether the first certificate of a PEM file is for this key.
-pub fn matches(certificate: &str, key: &KeyPair) -> bool {
-    parsed(&blocks(certificate))
-        .is_some_and(|chain| *chain[0].public_key().subject_public_key.data == *key.der_bytes())
-}
-
-fn validity_fault(certificate: &X509Certificate, now: i64) -> Option<String> {
-    let validity = certificate.validity();
-    let (start, end) = (validity.not_before, validity.not_after);
-    if end.timestamp() < now {
-        Some(format!("expired on {}", end.to_datetime().date()))
-    } else if start.timestamp() > now {
-        Some(format!("is not valid until {}", start.to_datetime().date()))
-    } else {
-        None
-    }
-}
 
 /// Checks a file of CA certificates. The error continues "the file …".
 pub fn check_authority(text: &str, now: i64) -> Result<(), String> {
     if secret::holds_private_key(text) {
         return Err("holds a private key".into());
     }
-    let blocks = blocks(text);
-    let certificates = parsed(&blocks).ok_or("holds no PEM certificate")?;
+    let certificates = Certificate::all_in(text);
+    let first = certificates.first().ok_or("holds no PEM certificate")?;
     if certificates.len() < text.matches("-----BEGIN CERTIFICATE-----").count() {
         return Err("holds a certificate that is damaged or cut off".into());
     }
     // A bundle may keep a retired CA beside its successor.
-    let is_in_date = |certificate| validity_fault(certificate, now).is_none();
+    let is_in_date = |certificate: &Certificate| certificate.validity_fault(now).is_none();
     if certificates.iter().any(is_in_date) {
         return Ok(());
     }
-    validity_fault(&certificates[0], now).map_or(Ok(()), Err)
-}
-
-/// What a CA's certificate allows it to issue.
-pub struct AuthorityTerms {
-    pub may_sign: bool,
-    /// In seconds since 1970.
-    pub expires: i64,
-}
-
-/// Reads the terms of the first certificate of a PEM file.
-pub fn authority_terms(text: &str) -> Option<AuthorityTerms> {
-    let blocks = blocks(text);
-    let certificate = &parsed(&blocks)?[0];
-    Some(AuthorityTerms {
-        // A version 1 certificate has no extensions with which to say so.
-        may_sign: certificate.is_ca() || certificate.extensions().is_empty(),
-        expires: certificate.validity().not_after.timestamp(),
-    })
+    first.validity_fault(now).map_or(Ok(()), Err)
 }
 
 /// Hashes each certificate's public key for kubeadm's `caCertHashes`
 /// (`cmd/kubeadm/app/util/pubkeypin/pubkeypin.go`).
 pub fn public_key_hashes(text: &str) -> Vec<String> {
-    let hash = |certificate: &X509Certificate| {
-        let digest = Sha256::digest(certificate.public_key().raw);
+    let hash = |certificate: &Certificate| {
+        let digest = Sha256::digest(&certificate.der.public_key);
         format!("sha256:{}", hex::encode(digest))
     };
-    let blocks = blocks(text);
-    parsed(&blocks).iter().flatten().map(hash).collect()
+    Certificate::all_in(text).iter().map(hash).collect()
 }
 
 /// What a node's certificate is held against. The key and the CA are PEM, and absent if not at hand.
@@ -103,44 +45,37 @@ pub struct Expected<'a> {
     pub node_name: Option<&'a str>,
     pub key: Option<&'a str>,
     pub authority: Option<&'a str>,
+    pub catalog: &'a Catalog,
     pub now: i64,
 }
 
-/// Lists what is wrong with a node's certificate. Each fault continues "the certificate …".
-pub fn node_certificate_faults(text: &str, expected: &Expected) -> Vec<String> {
-    let own_blocks = blocks(text);
-    let Some(chain) = parsed(&own_blocks) else {
+/// Lists what is wrong with a node's certificate, which intermediates may follow. Each fault
+/// continues "the certificate …".
+pub fn node_certificate_faults(chain: &[Certificate], expected: &Expected) -> Vec<String> {
+    let Some(leaf) = chain.first() else {
         return vec!["is not a PEM certificate".into()];
     };
-    let leaf = &chain[0];
     let mut faults = Vec::new();
     faults.extend(user_fault(leaf, expected.node_name));
     faults.extend(group_fault(leaf));
-    if let Ok(Some(usage)) = leaf.extended_key_usage()
-        && !usage.value.client_auth
-        && !usage.value.any
-    {
+    if !leaf.is_for_clients {
         faults.push("is not for client authentication".into());
     }
-    faults.extend(validity_fault(leaf, expected.now));
+    faults.extend(leaf.validity_fault(expected.now));
     if let Some(key) = expected.key {
-        faults.extend(key_fault(text, key));
+        faults.extend(key_fault(leaf, key));
     }
-    if let Some(authority) = expected.authority
-        && !is_signed(&chain, authority)
-    {
-        faults.push("was not signed by the CA in cluster.ca".into());
-    }
+    faults.extend(match expected.authority {
+        Some(authority) => trust_fault(chain, &Certificate::all_in(authority), expected),
+        None => algorithm_fault(leaf, expected.catalog),
+    });
     faults
 }
 
-fn user_fault(certificate: &X509Certificate, node_name: Option<&str>) -> Option<String> {
-    let mut common_names = certificate.subject().iter_common_name();
-    let user = common_names
-        .find_map(|name| name.as_str().ok())
-        .unwrap_or_default();
+fn user_fault(certificate: &Certificate, node_name: Option<&str>) -> Option<String> {
+    let user = &certificate.common_name;
     let is_right = match node_name {
-        Some(node) => user == user_name(node),
+        Some(node) => *user == user_name(node),
         None => user.starts_with(&user_name("")),
     };
     if is_right {
@@ -153,41 +88,84 @@ fn user_fault(certificate: &X509Certificate, node_name: Option<&str>) -> Option<
     ))
 }
 
-fn group_fault(certificate: &X509Certificate) -> Option<String> {
-    let organizations = certificate.subject().iter_organization();
-    let groups: Vec<&str> = organizations
-        .filter_map(|group| group.as_str().ok())
-        .collect();
-    if groups.contains(&NODE_GROUP) {
+fn group_fault(certificate: &Certificate) -> Option<String> {
+    if certificate.groups.iter().any(|group| group == NODE_GROUP) {
         return None;
     }
     Some(format!(
         "has the O (organization) {}, but the node needs `{NODE_GROUP}`",
-        quoted(&groups.join(", "))
+        quoted(&certificate.groups.join(", "))
     ))
 }
 
-fn key_fault(certificate: &str, key: &str) -> Option<String> {
-    match key_pair(key) {
+fn key_fault(certificate: &Certificate, key: &str) -> Option<String> {
+    match PrivateKey::first_in(key) {
         None => Some("has a key file that is not an unencrypted PEM private key".into()),
-        Some(key) if matches(certificate, &key) => None,
+        Some(key) if key.belongs_to(&certificate.der.public_key) => None,
         Some(_) => Some("does not match its key".into()),
     }
 }
 
-/// Whether the CA signed the first certificate, directly or through the intermediates that follow it.
-fn is_signed(chain: &[X509Certificate], authority: &str) -> bool {
-    let signs = |issuer: &X509Certificate, subject: &X509Certificate| {
-        subject.issuer() == issuer.subject()
-            && subject.verify_signature(Some(issuer.public_key())).is_ok()
+/// Follows the chain up to one of the roots, as `buildChains` in Go's `crypto/x509/verify.go` does.
+fn trust_fault(
+    chain: &[Certificate],
+    roots: &[Certificate],
+    expected: &Expected,
+) -> Option<String> {
+    for (index, certificate) in chain.iter().enumerate() {
+        let is_itself = |root: &Certificate| root.der.signed_part == certificate.der.signed_part;
+        if roots.iter().any(is_itself) {
+            return None;
+        }
+        if let Some(fault) = algorithm_fault(certificate, expected.catalog) {
+            let whose = if index == 0 {
+                ""
+            } else {
+                "has an issuer that "
+            };
+            return Some(format!("{whose}{fault}"));
+        }
+        let mut signing_roots = roots.iter().filter(|root| signed(root, certificate));
+        if let Some(root) = signing_roots.next() {
+            // A renewed CA has the name and the key of the old one.
+            let fault = issuer_fault(root, expected.now)?;
+            let has_sound_twin =
+                signing_roots.any(|twin| issuer_fault(twin, expected.now).is_none());
+            return (!has_sound_twin).then_some(fault);
+        }
+        let Some(issuer) = chain
+            .get(index + 1)
+            .filter(|next| signed(next, certificate))
+        else {
+            break;
+        };
+        if let Some(fault) = issuer_fault(issuer, expected.now) {
+            return Some(fault);
+        }
+    }
+    Some("was not signed by the CA in cluster.ca".into())
+}
+
+fn issuer_fault(issuer: &Certificate, now: i64) -> Option<String> {
+    let fault = if !issuer.may_sign {
+        "may not sign certificates".into()
+    } else if !issuer.is_for_clients {
+        "is not for client authentication".into()
+    } else {
+        issuer.validity_fault(now)?
     };
-    let blocks = blocks(authority);
-    let roots = parsed(&blocks).unwrap_or_default();
-    let linked = chain
-        .windows(2)
-        .take_while(|pair| signs(&pair[1], &pair[0]))
-        .count();
-    chain[..=linked]
-        .iter()
-        .any(|certificate| roots.iter().any(|root| signs(root, certificate)))
+    Some(format!("has an issuer that {fault}"))
+}
+
+fn signed(issuer: &Certificate, subject: &Certificate) -> bool {
+    if subject.der.issuer != issuer.der.subject {
+        return false;
+    }
+    let algorithm = Algorithm::parse(&subject.der.signature_algorithm);
+    match (algorithm, PublicKey::parse(&issuer.der.public_key)) {
+        (Ok(algorithm), Some(key)) => {
+            algorithm.verifies(&key, &subject.der.signed_part, &subject.signature)
+        }
+        _ => false,
+    }
 }

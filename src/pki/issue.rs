@@ -1,13 +1,18 @@
 //! Making a CA, and node certificates from one.
 
-use anyhow::{Context, anyhow, ensure};
-use rcgen::{
-    BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa,
-    Issuer, KeyPair, KeyUsagePurpose,
-};
+use anyhow::{Context, anyhow, bail, ensure};
+use const_oid::db::rfc4519;
+use p256::elliptic_curve::rand_core::OsRng;
+use p256::pkcs8::{EncodePrivateKey, EncodePublicKey, LineEnding};
 use time::{Duration, OffsetDateTime};
 
+use super::certificate::Certificate;
+use super::draft::{self, Draft, Issuer, Purpose};
+use super::key::PrivateKey;
 use super::{NODE_GROUP, inspect, user_name};
+
+/// A certificate is valid from this long ago, since a node's clock may lag.
+const BACKDATING: Duration = Duration::minutes(5);
 
 /// A new certificate and its key, both in PEM.
 pub struct Issued {
@@ -15,62 +20,64 @@ pub struct Issued {
     pub key: String,
 }
 
-/// Starts a certificate with what a CA's and a node's have in common.
-fn parameters(
-    names: Vec<String>,
-    subject: &[(DnType, &str)],
-    now: OffsetDateTime,
-    days: u16,
-) -> anyhow::Result<CertificateParams> {
-    let mut parameters = CertificateParams::new(names)?;
-    parameters.distinguished_name = DistinguishedName::new();
-    for (kind, value) in subject {
-        parameters.distinguished_name.push(kind.clone(), *value);
-    }
-    // A node's clock may lag.
-    parameters.not_before = now - Duration::minutes(5);
-    parameters.not_after = now + Duration::days(days.into());
-    parameters.key_usages = vec![KeyUsagePurpose::DigitalSignature];
-    Ok(parameters)
-}
-
 /// Makes a self-signed CA.
 pub fn authority(name: &str, now: OffsetDateTime, days: u16) -> anyhow::Result<Issued> {
-    let mut parameters = parameters(Vec::new(), &[(DnType::CommonName, name)], now, days)?;
-    parameters.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-    parameters
-        .key_usages
-        .extend([KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::CrlSign]);
-    let key = KeyPair::generate()?;
+    ensure!(!name.is_empty(), "a CA needs a name");
+    let key = p256::SecretKey::random(&mut OsRng);
+    let public_key = key.public_key().to_public_key_der()?;
+    let issuer = Issuer {
+        name: draft::name(&[(rfc4519::CN, name)])?,
+        key_identifier: draft::key_identifier(public_key.as_bytes()),
+        key: PrivateKey::P256(key.clone()),
+    };
+    let draft = Draft {
+        subject: &issuer.name,
+        public_key: public_key.as_bytes(),
+        not_before: now - BACKDATING,
+        not_after: now + Duration::days(days.into()),
+        purpose: Purpose::Authority,
+    };
     Ok(Issued {
-        certificate: parameters.self_signed(&key)?.pem(),
-        key: key.serialize_pem(),
+        certificate: draft.sign(&issuer)?,
+        key: key.to_pkcs8_pem(LineEnding::LF)?.to_string(),
     })
 }
 
 /// A CA with its key, ready to sign.
 pub struct Authority {
-    issuer: Issuer<'static, KeyPair>,
+    issuer: Issuer,
     expires: OffsetDateTime,
 }
 
 impl Authority {
     /// Reads a CA from PEM, and refuses one whose certificates no node would accept.
-    pub fn load(certificate: &str, key: &str, now: OffsetDateTime) -> anyhow::Result<Self> {
-        inspect::check_authority(certificate, now.unix_timestamp())
+    /// Of a bundle, it takes the certificate that the key belongs to.
+    pub fn load(certificates: &str, key: &str, now: OffsetDateTime) -> anyhow::Result<Self> {
+        let now = now.unix_timestamp();
+        inspect::check_authority(certificates, now)
             .map_err(|cause| anyhow!("the certificate file {cause}"))?;
-        let terms =
-            inspect::authority_terms(certificate).context("the certificate cannot be read")?;
-        ensure!(terms.may_sign, "the certificate is not a CA's");
-        let key =
-            inspect::key_pair(key).context("the key is not an unencrypted PEM private key")?;
+        let key = PrivateKey::first_in(key)
+            .context("the key is not an unencrypted PEM private key for RSA, ECDSA or Ed25519")?;
+        let certificate = Certificate::all_in(certificates)
+            .into_iter()
+            .filter(|certificate| key.belongs_to(&certificate.der.public_key))
+            .max_by_key(|own| (own.validity_fault(now).is_none(), own.not_after))
+            .context("the key does not match the certificate")?;
         ensure!(
-            inspect::matches(certificate, &key),
-            "the key does not match the certificate"
+            certificate.may_sign,
+            "the certificate is not a CA's, or its key usage does not allow signing certificates"
         );
+        if let Some(fault) = certificate.validity_fault(now) {
+            bail!("the certificate {fault}");
+        }
+        let derived = || draft::key_identifier(&certificate.der.public_key);
         Ok(Self {
-            issuer: Issuer::from_ca_cert_pem(certificate, key)?,
-            expires: OffsetDateTime::from_unix_timestamp(terms.expires)?,
+            issuer: Issuer {
+                key_identifier: certificate.key_identifier.unwrap_or_else(derived),
+                name: certificate.der.subject,
+                key,
+            },
+            expires: certificate.not_after,
         })
     }
 
@@ -79,27 +86,22 @@ impl Authority {
     pub fn issue(
         &self,
         node: &str,
-        names: Vec<String>,
+        names: &[String],
         now: OffsetDateTime,
         days: u16,
     ) -> anyhow::Result<Issued> {
-        let user = user_name(node);
-        let subject = [
-            (DnType::OrganizationName, NODE_GROUP),
-            (DnType::CommonName, &user),
-        ];
-        let mut parameters = parameters(names, &subject, now, days)?;
-        parameters.not_after = parameters.not_after.min(self.expires);
-        parameters.is_ca = IsCa::ExplicitNoCa;
-        parameters.use_authority_key_identifier_extension = true;
-        parameters.extended_key_usages = vec![
-            ExtendedKeyUsagePurpose::ClientAuth,
-            ExtendedKeyUsagePurpose::ServerAuth,
-        ];
-        let key = KeyPair::generate()?;
+        let key = p256::SecretKey::random(&mut OsRng);
+        let public_key = key.public_key().to_public_key_der()?;
+        let draft = Draft {
+            subject: &draft::name(&[(rfc4519::O, NODE_GROUP), (rfc4519::CN, &user_name(node))])?,
+            public_key: public_key.as_bytes(),
+            not_before: now - BACKDATING,
+            not_after: self.expires.min(now + Duration::days(days.into())),
+            purpose: Purpose::Node { names },
+        };
         Ok(Issued {
-            certificate: parameters.signed_by(&key, &self.issuer)?.pem(),
-            key: key.serialize_pem(),
+            certificate: draft.sign(&self.issuer)?,
+            key: key.to_pkcs8_pem(LineEnding::LF)?.to_string(),
         })
     }
 }

@@ -1,8 +1,13 @@
 //! Node credentials: checking them, and issuing them. Issuing is random, so no build does it.
 
+mod certificate;
 pub mod credential;
+mod draft;
 pub mod inspect;
 pub mod issue;
+pub mod key;
+mod pem;
+pub mod signature;
 pub mod token;
 
 /// Names a host's certificate and key within `credentials.dir`, in that order.

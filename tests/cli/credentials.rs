@@ -1,6 +1,11 @@
 //! `pki`, the checks on credentials, and keeping secrets out of all output.
 
-use rcgen::{CertificateParams, DnType, Issuer, KeyPair, PublicKeyData};
+use der::EncodePem;
+use der::pem::LineEnding::LF;
+use rcgen::{CertificateParams, DnType, ExtendedKeyUsagePurpose, Issuer, KeyPair, PublicKeyData};
+use rsa::pkcs1::EncodeRsaPrivateKey;
+use rsa::pkcs8::EncodePrivateKey;
+use rsa::rand_core::OsRng;
 use x509_parser::pem::parse_x509_pem;
 
 use crate::host::{holds, host, lacks};
@@ -101,34 +106,65 @@ fn nothing_is_overwritten_unasked_and_the_ca_never() {
 
 #[test]
 fn kubeadms_rsa_and_ec_keys_can_issue() {
-    use base64::Engine;
-    for (algorithm, label) in [
-        (&rcgen::PKCS_RSA_SHA256, "RSA"),
-        (&rcgen::PKCS_ECDSA_P256_SHA256, "EC"),
+    let rsa = rsa::RsaPrivateKey::new(&mut OsRng, 2048).unwrap();
+    let ec = p256::SecretKey::random(&mut OsRng);
+    // kubeadm writes a key without its PKCS#8 wrapper. For EC the curve then has to move inside.
+    let bare_ec = sec1::EcPrivateKey {
+        private_key: &ec.to_bytes(),
+        parameters: Some(const_oid::db::rfc5912::SECP_256_R_1.into()),
+        public_key: None,
+    }
+    .to_pem(LF);
+    for (wrapped, bare) in [
+        (
+            rsa.to_pkcs8_pem(LF),
+            rsa.to_pkcs1_pem(LF).unwrap().to_string(),
+        ),
+        (ec.to_pkcs8_pem(LF), bare_ec.unwrap()),
     ] {
-        let (key, mut parameters) = (
-            KeyPair::generate_for(algorithm).unwrap(),
-            CertificateParams::default(),
-        );
+        let key = KeyPair::from_pem(&wrapped.unwrap()).unwrap();
+        let mut parameters = CertificateParams::default();
         parameters.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
-        // kubeadm writes the key without its PKCS#8 wrapper. For EC the curve then has to move inside.
-        let (_, wrapper) = x509_parser::der_parser::parse_der(key.serialized_der()).unwrap();
-        let mut bare = wrapper.as_sequence().unwrap()[2]
-            .as_slice()
-            .unwrap()
-            .to_vec();
-        if label == "EC" && bare[39] != 0xa0 {
-            bare.splice(39..39, *b"\xa0\x0a\x06\x08\x2a\x86\x48\xce\x3d\x03\x01\x07");
-            bare[1] += 12;
-        }
-        let body = base64::engine::general_purpose::STANDARD.encode(bare);
-        let sandbox = with_authority().with("k/ca.crt", parameters.self_signed(&key).unwrap().pem()).with(
-            "k/ca.key",
-            format!("-----BEGIN {label} PRIVATE KEY-----\n{body}\n-----END {label} PRIVATE KEY-----\n"),
-        );
+        let sandbox = with_authority()
+            .with("k/ca.crt", parameters.self_signed(&key).unwrap().pem())
+            .with("k/ca.key", bare);
         sandbox.run("pki issue --ca k/ca.crt").ok();
         sandbox.is_clean("--set cluster.ca=k/ca.crt");
     }
+}
+
+#[test]
+fn a_certificate_must_serve_for_each_use_that_it_gets() {
+    let sandbox = with_authority();
+    let authority = KeyPair::from_pem(&sandbox.read("pki/ca-key.pem")).unwrap();
+    let issuer = Issuer::from_ca_cert_pem(&sandbox.read("pki/ca.pem"), authority).unwrap();
+    let issue = |purpose| {
+        let (key, mut parameters) = (KeyPair::generate().unwrap(), CertificateParams::default());
+        let subject = &mut parameters.distinguished_name;
+        subject.push(DnType::CommonName, "system:node:a");
+        subject.push(DnType::OrganizationName, "system:nodes");
+        parameters.extended_key_usages = vec![purpose];
+        sandbox.write(
+            "pki/a.pem",
+            parameters.signed_by(&key, &issuer).unwrap().pem(),
+        );
+        sandbox.write("pki/a-key.pem", key.serialize_pem());
+    };
+    issue(ExtendedKeyUsagePurpose::ServerAuth);
+    sandbox.finds(CA, "bad-certificate", "is not for client authentication");
+
+    issue(ExtendedKeyUsagePurpose::ClientAuth);
+    sandbox.is_clean(&format!("{CA} --set kubelet.serverTLSBootstrap=true"));
+    for embed in ["", EMBED] {
+        let run = sandbox.run(&format!("check {CA} {embed}")).ok();
+        run.says("is not for server authentication")
+            .says("1 warning");
+    }
+    sandbox.run(&format!("render {CA} {EMBED}")).ok();
+    let linted = sandbox.run("lint --root out/rendered/a");
+    linted
+        .says("bad-tls-file")
+        .says("is not for server authentication");
 }
 
 #[test]

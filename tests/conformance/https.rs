@@ -9,8 +9,8 @@ hosts: {node: }
 ";
 
 const PUBLISH: &str = "
-openssl req -x509 -newkey ed25519 -nodes -subj /CN=ca -keyout ca.key -out ca.pem
-openssl req -x509 -newkey ed25519 -nodes -subj /CN=mirror -keyout mirror.key -out mirror.pem -CA ca.pem -CAkey ca.key \
+openssl req -x509 -newkey $KEY -nodes -subj /CN=ca -keyout ca.key -out ca.pem
+openssl req -x509 -newkey $KEY -nodes -subj /CN=mirror -keyout mirror.key -out mirror.pem -CA ca.pem -CAkey ca.key \
   -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE
 install -D /usr/bin/true release/v1.34.3/bin/linux/amd64/kubelet
 cd release/v1.34.3/bin/linux/amd64 && sha256sum kubelet >kubelet.sha256
@@ -24,16 +24,32 @@ timeout 30 sh -c 'until grep -qs ACCEPT server.log; do sleep 0.1; done'
 rm server.log
 ";
 
+const TRUST: &str =
+    "mount -t tmpfs none /etc/ssl/certs && cp ca.pem /etc/ssl/certs/ca-certificates.crt";
+
 #[test]
 fn only_a_ca_of_the_system_is_trusted() {
     let work = Work::with_profile(PROFILE);
-    work.run(PUBLISH);
+    work.run(&format!("KEY=ed25519 {PUBLISH}"));
     work.refuses(
         &format!("{SERVE} nodepack fetch --retries 0"),
         "UnknownIssuer",
     );
-    let trust =
-        "mount -t tmpfs none /etc/ssl/certs && cp ca.pem /etc/ssl/certs/ca-certificates.crt";
-    let printed = work.run(&format!("{SERVE} {trust} && nodepack fetch"));
+    let printed = work.run(&format!("{SERVE} {TRUST} && nodepack fetch"));
     assert!(printed.contains("Fetched 1 file"), "{printed}");
+}
+
+#[test]
+fn a_mirror_may_have_any_common_kind_of_key() {
+    for key in [
+        "rsa:2048",
+        "ec -pkeyopt ec_paramgen_curve:P-256 -sha512",
+        "ec -pkeyopt ec_paramgen_curve:P-384 -sha512",
+        "ec -pkeyopt ec_paramgen_curve:P-521 -sha256",
+        "ec -pkeyopt ec_paramgen_curve:P-521 -sha512",
+    ] {
+        let work = Work::with_profile(PROFILE);
+        work.run(&format!("KEY='{key}' {PUBLISH}"));
+        work.run(&format!("{SERVE} {TRUST} && nodepack fetch --retries 0"));
+    }
 }

@@ -4,6 +4,7 @@
 
 mod actionlint;
 mod ansible;
+mod certificates;
 mod cloud_init;
 mod containerd_rendering;
 mod https;

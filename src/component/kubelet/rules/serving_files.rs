@@ -58,9 +58,18 @@ fn certificates(cx: &mut Context, field: &str, text: &str) {
     let Some(deciding) = deciding else {
         return cx.report_that(&BAD_TLS_FILE, &[field], "which holds no PEM certificate");
     };
-    if let Some(date) = deciding.expired(cx.node.now) {
+    let fault = if let Some(date) = deciding.expired(cx.node.now) {
+        Some(format!("expired on {date}"))
+    } else if field == CLIENT_CA {
+        None
+    } else if !deciding.is_for_servers {
+        Some("is not for server authentication".into())
+    } else {
+        credential::algorithm_fault(deciding, cx.config.catalog)
+    };
+    if let Some(fault) = fault {
         let message = format!(
-            "{}, whose certificate expired on {date}, so `kubectl logs` and `exec` may fail",
+            "{}, whose certificate {fault}, so `kubectl logs` and `exec` may fail",
             cx.state(field)
         );
         cx.report(

@@ -112,6 +112,9 @@ impl<'a> Judge<'a> {
             return self.refuse(place, format!("{label} holds no PEM certificate"));
         };
         self.expiry(&certificate, &leaf);
+        if let Some(fault) = credential::algorithm_fault(&leaf, self.config.catalog) {
+            self.warn(place, format!("the certificate in {label} {fault}"));
+        }
         if self.file.role != Some(Role::Bootstrap) {
             self.identity(&certificate, &leaf);
         }
