@@ -35,29 +35,29 @@ keys! {
         "name" name: Defaulted<String> = defaulted(LINE, "kubernetes"),
         /// The API server's URL
         "server" server: Optional<WebAddress> = optional(URL),
-        /// A file with the cluster's CA certificate
+        /// A file with the cluster's CA certificate, in PEM
         "ca" ca: Optional<PathBuf> = optional(LocalPath),
-        /// The service range
+        /// The addresses of the cluster's Services
         "serviceCIDR" service_cidr: Optional<Ranges> =
             optional(RANGES).otherwise(ASSUMED_SERVICE_RANGE),
-        /// The address of the cluster's DNS
+        /// The DNS server that pods are given
         "dns" dns: Mapped<Optional<Addresses>> =
             optional(ADDRESSES).otherwise("the tenth service address").maps_to("clusterDNS"),
         /// The cluster's DNS domain
         "domain" domain: Mapped<Defaulted<String>> =
             defaulted(Text("DNS name", grammar::domain), "cluster.local").maps_to("clusterDomain"),
-        /// The control plane's version, for the skew check
+        /// The control plane's version. A kubelet that is newer, or too much older, is reported
         "version" version: Optional<Version> = optional(VERSION),
     }
 }
 
 keys! {
     pub struct Credentials {
-        /// Where the bootstrap token is
+        /// Where nodepack reads the bootstrap token
         "token" token: Optional<TokenPlace> = optional(Section::<TokenPlace>::FORM),
-        /// A folder with `HOST.pem` and `HOST-key.pem`
+        /// A folder with each host's certificate and key, as `HOST.pem` and `HOST-key.pem`
         "dir" dir: Optional<PathBuf> = optional(LocalPath),
-        /// Puts the token or the key in the package
+        /// Whether the token or the key goes into the package. If not, you put it on the node
         "embed" embed: Defaulted<bool> = defaulted(Switch, "false"),
     }
 }
@@ -66,7 +66,7 @@ keys! {
     pub struct TokenPlace {
         /// A file that holds the bootstrap token
         "file" file: Optional<PathBuf> = optional(LocalPath),
-        /// An environment variable that holds it
+        /// An environment variable that holds the bootstrap token
         "env" env: Optional<String> = optional(Text("variable name", grammar::variable_name)),
     }
 }

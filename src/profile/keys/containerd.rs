@@ -26,17 +26,17 @@ const ADDRESS: Scalar<WebAddress> = Scalar("URL", registry_address);
 
 keys! {
     pub struct Containerd {
-        /// The version on the node: `2.1` or `2.1.4`. It settles the format of the config
+        /// The version that the node has, such as `2.1` or `2.1.4`, which decides the format of the config
         "version" version: Spanned<Version> = required(Scalar("version", Version::supported)),
-        /// The pause image
+        /// The image of each pod's pause container
         "sandboxImage" sandbox_image: Optional<String> =
             optional(Text("image", image_reference)).otherwise("containerd's own"),
-        /// Registries, by their names in images; `_default` stands for all others
+        /// Registries, each under its name in images, such as `docker.io`. `_default` stands for all others
         "registries" registries: Optional<Vec<Named<Registry>>> = optional(Map {
             keys: Text("NAME", registry_name),
             values: Section::<Registry>::FORM,
         }),
-        /// Runtimes beside `runc`, by the handler of their RuntimeClass
+        /// Runtimes beside `runc`, each under the handler that its RuntimeClass names
         "runtimes" runtimes: Optional<Vec<Named<Runtime>>> = optional(Map {
             keys: Text("HANDLER", handler),
             values: Section::<Runtime>::FORM,
@@ -44,23 +44,23 @@ keys! {
         /// The runtime of pods without a RuntimeClass
         "defaultRuntime" default_runtime: Defaulted<String> =
             defaulted(Text("handler", handler), "runc").explained_with(SECTION),
-        /// The snapshotter, which must suit the file system of `root`
+        /// The plugin that stores the layers of images, which must suit the file system of `root`
         "snapshotter" snapshotter: Defaulted<String> =
             defaulted(Text("name", snapshotter), "overlayfs").explained_with(SECTION),
-        /// Where images and containers are kept
+        /// The folder in which images and containers are kept
         "root" root: Defaulted<String> = defaulted(FOLDER, "/var/lib/containerd").explained_with(SECTION),
         /// Where the network plugins and their configs are
         "cni" cni: Defaulted<Cni> = section::<Cni>(),
-        /// Additions to containerd's service
+        /// Additions to containerd's systemd unit
         "unit" unit: Defaulted<Unit> = section::<Unit>(),
-        /// Any other setting, as that version's config file has it
+        /// Any other setting, under the tables that the config file of that version has
         "config" config: Optional<Tree> = optional(FreeMap),
     }
 }
 
 keys! {
     pub struct Cni {
-        /// The folder of the plugins
+        /// The folder of the network plugins
         "binDir" bin_dir: Defaulted<String> = defaulted(FOLDER, "/opt/cni/bin").explained_with(SECTION),
         /// The folder of the networks' configs
         "confDir" conf_dir: Defaulted<String> =
@@ -73,11 +73,12 @@ keys! {
         /// Mirrors to pull from, which are tried in this order and before the registry itself
         "mirrors" mirrors: Optional<Vec<Spanned<Spelling<WebAddress, Mirror>>>> =
             optional(List(Either(ADDRESS, Section::<Mirror>::FORM))),
-        /// Takes the place of the registry itself
+        /// A server to ask in the place of the registry itself
         "server" server: Optional<WebAddress> = optional(ADDRESS),
         /// A file with a CA to trust, beside the system's, for the mirrors and the server
         "ca" ca: Optional<PathBuf> = optional(LocalPath),
-        /// Accepts any certificate from the mirrors and `server`, or without those from the registry itself
+        /// Whether any certificate is accepted from the mirrors and `server`, or from the registry itself if there
+        /// are neither
         "skipVerify" skip_verify: Defaulted<bool> = defaulted(Switch, "false"),
         /// The login for the registry itself, or for `server`
         "auth" auth: Optional<Login> = optional(Section::<Login>::FORM),
@@ -88,7 +89,7 @@ keys! {
     pub struct Mirror {
         /// The mirror's address
         "url" url: Spanned<WebAddress> = required(ADDRESS),
-        /// Takes the URL's path for the root of the API, with no `/v2` added
+        /// Whether the URL's path is the root of the API already, so that no `/v2` is added
         "overridePath" override_path: Defaulted<bool> = defaulted(Switch, "false"),
         /// The login for this mirror
         "auth" auth: Optional<Login> = optional(Section::<Login>::FORM),
@@ -97,11 +98,11 @@ keys! {
 
 keys! {
     pub struct Runtime {
-        /// The shim that runs its containers
+        /// The shim through which containerd runs this runtime's containers
         "type" shim: Defaulted<String> = defaulted(Text("runtime type", runtime_type), RUNC_TYPE),
         /// The program that runc's shim calls in the place of runc
         "binary" binary: Optional<String> = optional(Text("program", program)),
-        /// The shim's options
+        /// The shim's options, as in the runtime's `options` table
         "options" options: Optional<Tree> = optional(FreeMap),
     }
 }

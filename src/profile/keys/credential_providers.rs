@@ -12,7 +12,7 @@ keys! {
     pub struct CredentialProviders {
         /// The folder on the node that has each provider's program
         "binDir" bin_dir: Spanned<String> = required(FOLDER),
-        /// The providers
+        /// The providers, each with the keys that it has in the kubelet's CredentialProviderConfig
         "providers" providers: Spanned<Vec<Spanned<Provider>>> =
             required(List(Section::<Provider>::FORM)),
     }
@@ -21,9 +21,9 @@ keys! {
 keys! {
     /// What a provider lacks is left to the rules for the rendered file.
     pub struct Provider {
-        /// The name of its program
+        /// The name of the provider's program in `binDir`
         "name" name: Optional<String> = optional(LINE),
-        /// The images that it is asked about
+        /// Patterns for the images that the provider is asked about
         "matchImages" match_images: Optional<Vec<Spanned<String>>> = optional(List(LINE)),
         /// How long an answer is kept unless it says otherwise, such as `12h`
         "defaultCacheDuration" cache_duration: Optional<String> = optional(LINE),
@@ -32,9 +32,9 @@ keys! {
             optional(LINE).otherwise("the newest that the kubelet has"),
         /// The program's arguments
         "args" args: Optional<Vec<Spanned<String>>> = optional(List(TEXT)),
-        /// The program's environment
+        /// The program's environment variables
         "env" env: Optional<Vec<Spanned<Variable>>> = optional(List(Section::<Variable>::FORM)),
-        /// Hands a pod's service account token to the program, from 1.33
+        /// Which service account token of the pod the program is handed, from Kubernetes 1.33
         "tokenAttributes" token_attributes: Optional<Tree> = optional(FreeMap),
     }
 }
@@ -43,7 +43,7 @@ keys! {
     pub struct Variable {
         /// The variable's name
         "name" name: Spanned<String> = required(Text("variable name", grammar::variable_name)),
-        /// Its value
+        /// The variable's value
         "value" value: Spanned<String> = required(TEXT),
     }
 }

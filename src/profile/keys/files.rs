@@ -11,23 +11,24 @@ use crate::profile::slot::{Defaulted, Optional};
 
 keys! {
     pub struct FileEntry {
-        /// The file's text, as it stands
+        /// The file's text, which is taken as it stands
         "content" content: Optional<String> = optional(TEXT),
         /// A file to copy, or a folder to copy with all that is in it
         "file" file: Optional<PathBuf> = optional(LocalPath),
-        /// A template to render
+        /// A template that is rendered for each host
         "template" template: Optional<PathBuf> = optional(LocalPath),
-        /// Makes a folder, which may stay empty
+        /// Whether the path is a folder, which may stay empty
         "folder" folder: Defaulted<bool> = defaulted(Switch, "false"),
-        /// Makes a symbolic link to this path on the node
+        /// The target on the node, if the path is a symbolic link
         "link" link: Optional<String> = optional(Text("path", link_target)),
-        /// The mode
-        "mode" mode: Optional<u32> = optional(MODE).otherwise("644; 600 for a secret, 755 for a folder"),
-        /// Keeps the file's text out of all output, and makes the package 0600
+        /// The file's mode
+        "mode" mode: Optional<u32> = optional(MODE).otherwise("`644`; `600` for a secret, `755` for a folder"),
+        /// Whether the file is a secret. No message or diff then shows its text, and the package gets mode 0600
         "secret" secret: Defaulted<bool> = defaulted(Switch, "false"),
-        /// The package carries the file aside, and `kubelet-node` puts it in place, keeping what it displaced
+        /// Whether the file goes into place only on activation, with the node's own file kept. Use it for a path
+        /// that another package owns
         "staged" staged: Defaulted<bool> = defaulted(Switch, "false"),
-        /// Units to restart when the file changes
+        /// The systemd units to restart when the file changes
         "restart" restart: Optional<Vec<Spanned<String>>> =
             optional(List(Scalar("unit", grammar::unit_name))),
     }

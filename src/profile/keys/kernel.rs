@@ -9,10 +9,10 @@ use crate::syntax::sysctl;
 
 keys! {
     pub struct Kernel {
-        /// Modules to load at boot
+        /// The kernel modules to load, on activation and at every boot
         "modules" modules: Optional<Vec<Spanned<String>>> =
             optional(List(Text("module name", module_name))),
-        /// Kernel settings, each under its whole dotted name
+        /// The sysctls to set, each under its whole name, such as `net.ipv4.ip_forward`
         "sysctl" sysctl: Optional<Vec<Named<String>>> = optional(Map {
             keys: Text("NAME", sysctl_name),
             values: Scalar("text", sysctl_value),

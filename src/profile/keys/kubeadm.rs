@@ -28,29 +28,29 @@ keys! {
     pub struct Kubeadm {
         /// Whether the node joins as a worker or a control plane, or creates the cluster
         "role" role: Defaulted<Role> = defaulted(Role::FORM, "worker"),
-        /// The local API server's address
+        /// On a control plane, the address that its own API server advertises
         "advertiseAddress" advertise_address: Optional<String> =
             optional(Text("IP address", grammar::reachable_address)).otherwise("`nodeIP`"),
-        /// kubeadm's checks to ignore
+        /// The preflight checks of kubeadm whose failure is ignored
         "ignorePreflightErrors" ignore_preflight_errors: Optional<Vec<Spanned<String>>> =
             optional(Commas(Scalar("text", grammar::words))),
-        /// For `init`: the cluster's pod range
+        /// With `role: init`, the addresses of the whole cluster's pods
         "podSubnet" pod_subnet: Optional<Ranges> = optional(RANGES),
-        /// For `init`: where the control plane's images come from
+        /// With `role: init`, where the control plane's images come from
         "imageRepository" image_repository: Optional<String> =
-            optional(Text("registry and path", grammar::image_repository)),
-        /// For `init`: further names of the API server
+            optional(Text("registry and path", grammar::image_repository)).otherwise("kubeadm's own"),
+        /// With `role: init`, further names for the API server's certificate
         "certSANs" cert_sans: Optional<Vec<Spanned<String>>> =
             optional(List(Text("name or address", grammar::certificate_name))),
-        /// For `init`: kube-proxy's mode
-        "proxyMode" proxy_mode: Optional<ProxyMode> = optional(ProxyMode::FORM),
-        /// Merged into JoinConfiguration
+        /// With `role: init`, how kube-proxy forwards traffic
+        "proxyMode" proxy_mode: Optional<ProxyMode> = optional(ProxyMode::FORM).otherwise("kube-proxy's own"),
+        /// Further fields of JoinConfiguration
         "join" join: Optional<Tree> = optional(FreeMap),
-        /// Merged into InitConfiguration
+        /// Further fields of InitConfiguration
         "init" init: Optional<Tree> = optional(FreeMap),
-        /// Merged into ClusterConfiguration
+        /// Further fields of ClusterConfiguration
         "cluster" cluster: Optional<Tree> = optional(FreeMap),
-        /// Merged into KubeProxyConfiguration
+        /// Further fields of KubeProxyConfiguration
         "proxy" proxy: Optional<Tree> = optional(FreeMap),
     }
 }

@@ -64,29 +64,32 @@ choice! {
 
 keys! {
     pub struct Reserved {
-        /// For the kubelet and the runtime
+        /// What is reserved for the kubelet and the container runtime
         "kube" kube: Mapped<Defaulted<Resources>> = section::<Resources>().maps_to("kubeReserved"),
-        /// For the rest of the system
+        /// What is reserved for the rest of the system
         "system" system: Mapped<Defaulted<Resources>> =
             section::<Resources>().maps_to("systemReserved"),
-        /// Computes `kube` from `machine` and `maxPods`; explicit values win
+        /// A cloud's formula that works out `reserved.kube` from `machine` and `maxPods`. Amounts that you state
+        /// win
         "preset" preset: Optional<Preset> = optional(Preset::FORM),
-        /// Makes the reservations hard limits, through slices
+        /// Whether the reservations are also hard limits, which systemd's slices enforce
         "enforce" enforce: Defaulted<bool> = defaulted(Switch, "false"),
     }
 }
 
+/// Amounts stay text, since the kubelet's rules judge them and it reports them as written.
+const AMOUNT: Text = Text("quantity", grammar::text);
+
 keys! {
-    /// Amounts stay text, since the kubelet's rules judge them and it reports them as written.
     pub struct Resources {
-        /// CPUs, such as `100m` or `1`
-        "cpu" cpu: Optional<String> = optional(TEXT),
-        /// Memory, such as `1Gi`
-        "memory" memory: Optional<String> = optional(TEXT),
-        /// Space on the kubelet's file system
-        "ephemeral-storage" storage: Optional<String> = optional(TEXT),
-        /// Process IDs
-        "pid" pid: Optional<String> = optional(TEXT),
+        /// The reserved CPU time, such as `100m` or `1`
+        "cpu" cpu: Optional<String> = optional(AMOUNT),
+        /// The reserved memory, such as `1Gi`
+        "memory" memory: Optional<String> = optional(AMOUNT),
+        /// The reserved space on the kubelet's file system
+        "ephemeral-storage" storage: Optional<String> = optional(AMOUNT),
+        /// The number of reserved process IDs
+        "pid" pid: Optional<String> = optional(AMOUNT),
     }
 }
 
@@ -104,7 +107,7 @@ keys! {
     pub struct Machine {
         /// The number of CPUs
         "cpu" cpu: Optional<Quantity> = optional(CAPACITY),
-        /// Memory, as the kernel reports it
+        /// The memory as the kernel reports it, which is less than the nominal size
         "memory" memory: Optional<Quantity> = optional(CAPACITY),
         /// The size of the kubelet's file system
         "disk" disk: Optional<Quantity> = optional(CAPACITY),
@@ -113,7 +116,7 @@ keys! {
             keys: Text("SIZE", page_size),
             values: Scalar("number", count),
         }),
-        /// The number of NUMA nodes
+        /// The number of NUMA nodes, against which the memory and topology managers' settings are checked
         "numaNodes" numa_nodes: Optional<u32> = optional(Scalar("number", count_above_zero)),
     }
 }
@@ -139,9 +142,9 @@ pub(super) const TAINT: Either<Text, Section<TaintParts>> = Either(TEXT, Section
 
 keys! {
     pub struct TaintParts {
-        /// The taint's key
+        /// The taint's key, such as `nvidia.com/gpu`
         "key" key: Optional<String> = optional(TEXT),
-        /// The taint's value
+        /// The taint's value, which a toleration may have to match
         "value" value: Optional<String> = optional(TEXT),
         /// What the taint does to pods that do not tolerate it
         "effect" effect: Optional<&'static str> = optional(OneOf(&TAINT_EFFECTS, |effect| effect)),
@@ -161,13 +164,13 @@ keys! {
         /// The service's environment variables
         "environment" environment: Optional<Vec<Named<String>>> =
             optional(Map { keys: Text("NAME", grammar::variable_name), values: TEXT }),
-        /// Directives for `[Unit]`; a list gives several lines
+        /// Directives to add to `[Unit]`. A list gives a line for each item
         "Unit" unit: Optional<Directives> = optional(DIRECTIVES),
-        /// Directives for `[Service]`
+        /// Directives to add to `[Service]`
         "Service" service: Optional<Directives> = optional(DIRECTIVES),
-        /// Directives for `[Install]`
+        /// Directives to add to `[Install]`
         "Install" install: Optional<Directives> = optional(DIRECTIVES),
-        /// The mode of the generated units and drop-ins
+        /// The file mode of the generated units and drop-ins
         "mode" mode: Defaulted<u32> = defaulted(MODE, "644"),
     }
 }

@@ -10,9 +10,9 @@ use crate::profile::slot::Optional;
 
 keys! {
     pub struct Login {
-        /// The user's name
+        /// The name to log in with
         "username" username: Spanned<String> = required(LINE),
-        /// The password, or where it is
+        /// The password, or a map that says where nodepack reads it
         "password" password: Spanned<Spelling<String, PasswordPlace>> =
             required(Either(LINE, Section::<PasswordPlace>::FORM)),
     }
@@ -22,7 +22,7 @@ keys! {
     pub struct PasswordPlace {
         /// A file that holds the password
         "file" file: Optional<PathBuf> = optional(LocalPath),
-        /// An environment variable that holds it
+        /// An environment variable that holds the password
         "env" env: Optional<String> = optional(Text("variable name", grammar::variable_name)),
     }
 }

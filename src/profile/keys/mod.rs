@@ -77,78 +77,80 @@ const FILES: Map<Section<FileEntry>> = Map {
 keys! {
     /// The settings of one host.
     pub struct Settings {
-        /// The kubelet's version: `1.36.3`, `1.37.0-rc.1` or `1.36`
+        /// The kubelet's version, such as `1.36.3`, `1.37.0-rc.1` or `1.36`
         "version" version: Spanned<Version> = required(VERSION),
-        /// The machine's architecture
+        /// The processor architecture that the package is built for
         "arch" arch: Defaulted<Arch> = defaulted(ARCH, "amd64").always_explained(),
-        /// How the node gets its identity
+        /// How the node gets its identity in the cluster: from kubeadm, from a bootstrap token, from a certificate
+        /// that you issue, or not at all
         "join" join: Defaulted<Join> = defaulted(Join::FORM, "kubeadm").always_explained(),
         /// The cluster that the node joins
         "cluster" cluster: Defaulted<Cluster> = section::<Cluster>(),
         /// The kubelet's cgroup driver, which must match the runtime's
         "cgroupDriver" cgroup_driver: Mapped<Defaulted<CgroupDriver>> =
             defaulted(CgroupDriver::FORM, "systemd").maps_to("cgroupDriver"),
-        /// The cgroup version that the machine runs
+        /// The cgroup version that the machine runs, against which the settings are checked
         "cgroupVersion" cgroup_version: Defaulted<CgroupVersion> =
             defaulted(CgroupVersion::FORM, "2").always_explained(),
-        /// The container runtime's socket
+        /// The socket on which the kubelet reaches the container runtime
         "criEndpoint" cri_endpoint: Mapped<Defaulted<String>> =
-            defaulted(LINE, "unix:///run/containerd/containerd.sock")
+            defaulted(Text("socket address", grammar::one_line), "unix:///run/containerd/containerd.sock")
                 .maps_to("containerRuntimeEndpoint"),
-        /// What pods may not use
+        /// The CPU, memory and storage that are kept from pods
         "reserved" reserved: Defaulted<Reserved> = section::<Reserved>(),
-        /// The machine's capacity, for presets and allocatable
+        /// The machine's capacity, from which nodepack works out reservations and what is left for pods
         "machine" machine: Defaulted<Machine> = section::<Machine>(),
-        /// The name of the Node; `auto` leaves it to the machine
+        /// The name of the Node in the cluster. With `auto`, the kubelet takes the machine's name
         "nodeName" node_name: Optional<String> =
             optional(Text("DNS name", grammar::dns_name)).otherwise("the host's name"),
-        /// The node's address, or one of each family
+        /// The address that the node reports, or one IPv4 and one IPv6 address
         "nodeIP" node_ip: Mapped<Optional<Addresses>> = optional(ADDRESSES).maps_to("--node-ip"),
-        /// The node's pod range, for when the cluster assigns none
+        /// The addresses of this node's pods, for when the cluster assigns none
         "podCIDR" pod_cidr: Mapped<Optional<Ranges>> = optional(RANGES).maps_to("podCIDR"),
-        /// Labels that the node registers with
+        /// The labels that the Node gets when it first registers
         "labels" labels: Mapped<Optional<Vec<Named<String>>>> =
             optional(Map { keys: ANY_NAME, values: TEXT }).maps_to("--node-labels"),
-        /// Taints that the node registers with, as `key=value:Effect` or as maps
+        /// The taints that the Node gets when it first registers, each as `key=value:Effect` or as a map
         "taints" taints: Mapped<Optional<Vec<Spanned<Taint>>>> =
             optional(List(kubelet::TAINT)).maps_to("registerWithTaints"),
-        /// Any KubeletConfiguration field, under its upstream name
+        /// Any field of the kubelet's config (KubeletConfiguration), under its upstream name, such as `maxPods`
         "kubelet" kubelet: Optional<Tree> = optional(FIELDS),
-        /// Any kubelet flag, without the dashes
+        /// Any flag of the kubelet, without its leading dashes
         "flags" flags: Optional<Vec<Named<Tree>>> = optional(FLAGS),
-        /// Additions to the kubelet's service
+        /// Additions to the kubelet's systemd unit
         "unit" unit: Defaulted<Unit> = section::<Unit>(),
         /// The programs that give the kubelet a registry's credentials
         "credentialProviders" credential_providers: Optional<CredentialProviders> =
             optional(Section::<CredentialProviders>::FORM),
-        /// Has nodepack write containerd's config
+        /// The settings of containerd. Without this key, nodepack writes no config for it
         "containerd" containerd: Optional<Containerd> = optional(Section::<Containerd>::FORM),
-        /// The host's modules and sysctls. With it set, the host also gets what its other settings need
+        /// Kernel modules and sysctls. With this key set, the host also gets those that its other settings need
         "kernel" kernel: Optional<Kernel> = optional(Section::<Kernel>::FORM),
-        /// The proxy for the kubelet and containerd
+        /// The HTTP proxy that the kubelet and containerd go through
         "proxy" proxy: Optional<Proxy> = optional(Section::<Proxy>::FORM),
-        /// Places on the node
+        /// Where the programs and the generated files are on the node
         "paths" paths: Defaulted<Paths> = section::<Paths>(),
-        /// Further files, by their path on the node
+        /// Further files for the package, each under its path on the node
         "files" files: Optional<Vec<Named<FileEntry>>> = optional(FILES),
-        /// Free variables for templates
+        /// Variables of your own, for templates, `!template` values and `--select`
         "vars" vars: Optional<Tree> = optional(FreeMap),
         /// A folder whose templates replace the built-in ones of the same names
         "templates" templates: Optional<PathBuf> = optional(LocalPath),
-        /// How the config reaches the kubelet
+        /// How the settings reach the kubelet: as its whole config, as a drop-in over kubeadm's, through a
+        /// ConfigMap, or as flags
         "delivery" delivery: Defaulted<Delivery> = defaulted(Delivery::FORM, "file"),
-        /// The node's token or certificate
+        /// Where nodepack finds the node's bootstrap token or certificate
         "credentials" credentials: Defaulted<Credentials> = section::<Credentials>(),
-        /// Has nodepack write `/etc/kubernetes/kubeadm-config.yaml`
+        /// The settings of `/etc/kubernetes/kubeadm-config.yaml`. Without this key, that file is not written
         "kubeadm" kubeadm: Optional<Kubeadm> = optional(Section::<Kubeadm>::FORM),
-        /// The programs to supply
+        /// The programs that nodepack packs too. One that is not named here must come from elsewhere
         "binaries" binaries: Defaulted<Binaries> = section::<Binaries>(),
-        /// The host's package
+        /// The name, revision, formats and dependencies of the host's package
         "package" package: Defaulted<Package> = section::<Package>(),
         /// Where `status` and `rollout` reach the host: `HOST`, `USER@HOST` or `ssh://USER@HOST:PORT`
         "ssh" ssh: Optional<Destination> =
             optional(Scalar("ssh destination", Destination::parse)).otherwise("the host's name"),
-        /// Waivers: the name of a rule, and the reason
+        /// The rules whose findings you accept, each with your reason
         "allow" allow: Optional<Vec<Named<String>>> = optional(Map { keys: ANY_NAME, values: LINE }),
     }
 }
@@ -165,15 +167,15 @@ pub fn of_file() -> [KeyInfo; 3] {
     [
         optional(List(LocalPath)).describe(
             EXTENDS,
-            "The profiles to start from. Under a host: further layers for that host",
+            "The profiles whose settings this one inherits. Under a host, it names further profiles for that host",
         ),
         optional(FreeMap).describe(
             HOSTS,
-            "Host names or ranges, each with its own settings or none",
+            "The hosts, by name or as a range such as `web-[01:20]`, each with settings of its own or with none",
         ),
         optional(inventory::FORM).describe(
             INVENTORY,
-            "A CSV table with a row for each host, or an inventory of Ansible",
+            "A CSV table with a row for each host, or a map that says how to read an inventory of Ansible",
         ),
     ]
 }

@@ -27,11 +27,12 @@ choice! {
 
 keys! {
     pub struct Package {
-        /// The package's name
+        /// The name under which apt and dnf know the package
         "name" name: Defaulted<String> =
             defaulted(Text("package name", grammar::package_name), "kubelet-node-HOST")
                 .always_explained(),
-        /// The package's revision. Raise it whenever the content changes, or have `build` do so with `auto`
+        /// The number after the version, which must rise whenever the content changes. With `auto`, `build` raises
+        /// it
         "revision" revision: Defaulted<Revision> =
             defaulted(Scalar("number or `auto`", Revision::parse), "1").always_explained(),
         /// The package's maintainer, as `Name <address>`
@@ -40,12 +41,12 @@ keys! {
         /// The formats that `build` writes
         "formats" formats: Optional<Vec<Spanned<Format>>> =
             optional(List(OneOf(&Format::ALL, Format::name))).otherwise("`[tar, deb, rpm]`"),
-        /// The packages that it needs, such as `containerd (>= 1.6) | cri-o`
+        /// The packages that it depends on, such as `containerd (>= 1.6)`, with `|` between alternatives
         "depends" depends: Optional<Vec<Spanned<Alternatives>>> =
             optional(List(Scalar("relation", relation::parse))).otherwise("`kubelet` of that minor"),
-        /// Puts the binaries in the host's package instead of in shared ones
+        /// Whether the programs of `binaries` go into the host's package instead of into shared ones
         "embedBinaries" embed_binaries: Defaulted<bool> = defaulted(Switch, "false"),
-        /// Whether installing runs `kubelet-node activate`
+        /// With `restart`, installing the DEB or RPM also runs `kubelet-node activate`
         "activate" activate: Defaulted<Activate> = defaulted(Activate::FORM, "manual"),
     }
 }
@@ -73,7 +74,7 @@ const BINARY: Either<OneOf<Origin>, Section<BinaryPlace>> = Either(Origin::FORM,
 
 keys! {
     pub struct Binaries {
-        /// Where the kubelet comes from
+        /// Where the kubelet comes from: upstream's release, or what the map says
         "kubelet" kubelet: Optional<BinarySource> = optional(BINARY),
         /// Where kubeadm comes from
         "kubeadm" kubeadm: Optional<BinarySource> = optional(BINARY),
@@ -83,7 +84,7 @@ keys! {
         "cni" cni: Optional<BinarySource> = optional(BINARY),
         /// Where crictl comes from
         "crictl" crictl: Optional<BinarySource> = optional(BINARY),
-        /// Takes the place of upstream's hosts
+        /// A server to download from in the place of dl.k8s.io and github.com
         "mirror" mirror: Optional<WebAddress> = optional(URL),
     }
 }
@@ -105,11 +106,11 @@ keys! {
         /// The release to download, or the version of a `file` or `url`
         "version" version: Optional<String> =
             optional(Scalar("version", grammar::release)).otherwise("follows from `version`"),
-        /// A binary, or a `.tar.gz` for `cni` and `crictl`
+        /// A file with the program, or a `.tar.gz` that holds it
         "file" file: Optional<PathBuf> = optional(LocalPath),
-        /// Where to download it
+        /// An address from which `fetch` downloads the program
         "url" url: Optional<WebAddress> = optional(URL),
-        /// Its digest, which `url` needs
+        /// The digest of the file or download, which is required with `url`
         "sha256" sha256: Optional<String> = optional(Text("SHA-256 digest", grammar::sha256)),
     }
 }

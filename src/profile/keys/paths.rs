@@ -17,12 +17,11 @@ keys! {
         /// The kubelet's program
         "kubelet" kubelet: Defaulted<String> =
             defaulted(Text(ABSOLUTE, grammar::program), "/usr/bin/kubelet").always_explained(),
-        /// The folder of the units
+        /// The folder of the generated systemd units
         "unitDir" unit_dir: Defaulted<String> =
             defaulted(Scalar(ABSOLUTE, grammar::node_folder), "/etc/systemd/system")
                 .always_explained(),
-        /// The kubelet's config; with `delivery: flags`, the one that the node has
-
+        /// The kubelet's config. With `delivery: flags`, it is the one that the node has already
         "config" config: Defaulted<String> = path("/etc/kubernetes/kubelet-config.yaml")
             .but_with("delivery", "dropIn", "/etc/kubernetes/kubelet.conf.d/50-nodepack.conf"),
         /// The kubeconfig of a node that has joined
@@ -38,12 +37,12 @@ keys! {
         "cert" cert: Defaulted<String> = path("/var/lib/kubelet/HOST.pem"),
         /// The key of that certificate
         "key" key: Defaulted<String> = path("/var/lib/kubelet/HOST-key.pem"),
-        /// The bootstrap token, where it is not embedded
+        /// The file with the bootstrap token, if the token is not embedded
         "token" token: Defaulted<String> = path("/etc/kubernetes/bootstrap-token"),
-        /// containerd's program, with `containerd`
+        /// containerd's program, if the profile sets `containerd`
         "containerd" containerd: Optional<String> =
             optional(Text(ABSOLUTE, grammar::program)).otherwise("the one that systemd finds"),
-        /// containerd's config, with `containerd`
+        /// containerd's config, if the profile sets `containerd`
         "containerdConfig" containerd_config: Defaulted<String> =
             path("/etc/containerd/node-config.toml").explained_with(containerd::SECTION),
     }
