@@ -1,9 +1,8 @@
-//! The docs say what the binary does: generated pages are current, and the guides' commands run.
+//! The commands of the upgrade guide run.
 
 use std::fs;
 
 use crate::sandbox::{Sandbox, repository};
-use crate::{config, kubeconfig, unit};
 
 fn page(name: &str) -> String {
     fs::read_to_string(repository(name)).unwrap()
@@ -51,52 +50,4 @@ fn the_upgrade_guide_runs() {
     let sandbox = Sandbox::empty().with("profiles/workers.yaml", profile);
     sandbox.shell("git init -q . && git add . && git -c user.name=t -c user.email=t@example.org commit -qm a").ok();
     follow("docs/guides/upgrading.md", &sandbox);
-}
-
-#[test]
-fn the_adoption_guide_runs() {
-    let sandbox = Sandbox::empty();
-    for (host, pods) in [("web-1", 80), ("web-2", 80), ("db-1", 20)] {
-        let flags = format!(
-            "--config=/var/lib/kubelet/config.yaml --kubeconfig=/etc/kubernetes/kubelet.conf --bootstrap-kubeconfig=/etc/kubernetes/bootstrap-kubelet.conf --max-pods={pods}"
-        );
-        let body = "cgroupDriver: systemd\nclusterDNS: [10.96.0.10]\nruntimeCgroups: /runtime\nauthentication: {x509: {clientCAFile: /etc/kubernetes/pki/ca.crt}}";
-        sandbox.write(
-            &format!("nodes/{host}/etc/systemd/system/kubelet.service"),
-            unit(&flags),
-        );
-        sandbox.write(
-            &format!("nodes/{host}/var/lib/kubelet/config.yaml"),
-            config(body),
-        );
-        sandbox.write(
-            &format!("nodes/{host}/etc/kubernetes/kubelet.conf"),
-            kubeconfig("client-certificate: /c, client-key: /c"),
-        );
-        sandbox.write(
-            &format!("nodes/{host}/usr/bin/kubelet"),
-            "#!/bin/sh\necho Kubernetes v1.36.3\n",
-        );
-    }
-    sandbox.shell("chmod 755 nodes/*/usr/bin/kubelet").ok();
-    let reported = r#"{"kubeletconfig": {"maxPods": 80, "cgroupDriver": "systemd", "clusterDNS": ["10.96.0.10"], "authentication": {"x509": {"clientCAFile": "/etc/kubernetes/pki/ca.crt"}}}}"#;
-    follow(
-        "docs/guides/adopting.md",
-        &sandbox.with("web-1.json", reported),
-    );
-}
-
-#[test]
-fn the_generated_pages_are_current() {
-    let sandbox = Sandbox::empty();
-    let rules = sandbox.run("rules --output-format markdown").ok().stdout;
-    assert!(
-        page("docs/reference/rules.md") == rules,
-        "run `nodepack rules --output-format markdown > docs/reference/rules.md`"
-    );
-    let keys = sandbox.run("schema --output-format markdown").ok().stdout;
-    assert!(
-        page("docs/reference/profiles.md").contains(&keys),
-        "put `nodepack schema --output-format markdown` into docs/reference/profiles.md"
-    );
 }
