@@ -230,7 +230,8 @@ fn version_fault(host: &Host) -> Option<Finding> {
         ))
         .at(host.cgroup_version.span())
         .at(Some(&version.span))
-        .with_help("set `cgroupVersion: 1`");
+        .with_help("set `cgroupVersion: 1`")
+        .judged_by("kubelet", known);
     Some(finding.with_severity(Severity::Warning))
 }
 

@@ -1,6 +1,8 @@
 //! Bounds on input, far above real use, so that a runaway file is refused quickly.
 //! `docs/reference/limits.md` lists them.
 
+use std::time::Duration;
+
 const MIB: usize = 1 << 20;
 
 /// A profile, config, unit or template.
@@ -51,6 +53,8 @@ pub const UNPACKED_BYTES: u64 = 1024 * MIB as u64;
 pub const ARCHIVE_ENTRIES: usize = 10_000;
 /// All that one node sends of its files, or one answer of `kubectl`.
 pub const ANSWER_BYTES: usize = 64 * MIB;
+/// How long a named pipe may have no writer.
+pub const PIPE_WAIT: Duration = Duration::from_secs(1);
 
 /// Spells a limit for a message, as in "16 MiB".
 pub fn mebibytes(bytes: impl TryInto<u64>) -> String {

@@ -8,6 +8,9 @@ use super::embedding::Embedding;
 use super::limits;
 use super::secret::Secrecy;
 
+/// The bytes between two recorded counts of characters.
+const BLOCK: usize = 4096;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Encoding {
     Utf8,
@@ -27,8 +30,17 @@ pub struct Source {
     /// Where it stands, if it was taken out of another text.
     embedding: Option<Embedding>,
     line_starts: OnceLock<Vec<usize>>,
+    /// The characters before each block, so that a column on a huge line is quickly found.
+    block_starts: OnceLock<Vec<usize>>,
     /// The secret values in it, once its reader has found them.
-    concealed: OnceLock<Vec<Range<usize>>>,
+    concealed: OnceLock<Concealed>,
+}
+
+#[derive(Debug)]
+struct Concealed {
+    /// Sorted by their starts.
+    ranges: Vec<Range<usize>>,
+    longest: usize,
 }
 
 impl Source {
@@ -84,6 +96,7 @@ impl Source {
             secrecy: Secrecy::Public,
             embedding: None,
             line_starts: OnceLock::new(),
+            block_starts: OnceLock::new(),
             concealed: OnceLock::new(),
         }
     }
@@ -104,6 +117,12 @@ impl Source {
     /// Whether this is the value of an option, which names it.
     pub fn is_argument(&self) -> bool {
         self.name.starts_with("--")
+    }
+
+    /// Says whether its name ends so, in either case, since some systems save names in capitals.
+    pub fn has_ending(&self, ending: &str) -> bool {
+        let start = self.name.len().saturating_sub(ending.len());
+        self.name.as_bytes()[start..].eq_ignore_ascii_case(ending.as_bytes())
     }
 
     pub fn whole(self: &Arc<Self>) -> Span {
@@ -127,13 +146,40 @@ impl Source {
     }
 
     /// Records where the secret values are. Its one reader does so as it parses the text.
-    pub fn conceal(&self, secrets: Vec<Range<usize>>) {
-        self.concealed.get_or_init(|| secrets);
+    pub fn conceal(&self, mut ranges: Vec<Range<usize>>) {
+        ranges.sort_by_key(|range| range.start);
+        let longest = ranges.iter().map(Range::len).max().unwrap_or(0);
+        self.concealed.get_or_init(|| Concealed { ranges, longest });
     }
 
     /// Gives the places of the secret values, if its reader has recorded them.
     pub fn concealed(&self) -> Option<&[Range<usize>]> {
-        self.concealed.get().map(Vec::as_slice)
+        Some(&self.concealed.get()?.ranges)
+    }
+
+    /// Gives the secret values that touch a stretch of the text, and perhaps some before it.
+    pub fn concealed_around(&self, stretch: &Range<usize>) -> &[Range<usize>] {
+        let Some(Concealed { ranges, longest }) = self.concealed.get() else {
+            return &[];
+        };
+        let first = ranges.partition_point(|range| range.start + longest < stretch.start);
+        let end = ranges.partition_point(|range| range.start <= stretch.end);
+        &ranges[first..end]
+    }
+
+    fn characters_before(&self, offset: usize) -> usize {
+        let bytes = self.text.as_bytes();
+        // Every byte of UTF-8 but those that continue a character starts one.
+        let count = |bytes: &[u8]| bytes.iter().filter(|byte| *byte & 0xc0 != 0x80).count();
+        let starts = self.block_starts.get_or_init(|| {
+            let mut starts = vec![0];
+            for (index, block) in bytes.chunks(BLOCK).enumerate() {
+                starts.push(starts[index] + count(block));
+            }
+            starts
+        });
+        let block = offset / BLOCK;
+        starts[block] + count(&bytes[block * BLOCK..offset])
     }
 
     fn line_starts(&self) -> &[usize] {
@@ -212,6 +258,19 @@ pub struct Span {
 }
 
 impl Span {
+    /// Stands for a whole file or folder, whose text is not at hand.
+    pub fn of_path(path: &Path) -> Self {
+        Source::new(path.display().to_string(), "").whole()
+    }
+
+    /// Gives the empty span at its end.
+    pub fn end(&self) -> Self {
+        Self {
+            start: self.end,
+            ..self.clone()
+        }
+    }
+
     pub fn range(&self) -> Range<usize> {
         self.start as usize..self.end as usize
     }
@@ -227,11 +286,12 @@ impl Span {
     }
 
     pub fn column(&self) -> usize {
-        let line_start = self.source.line_starts()[self.line() - 1];
-        self.source.text[line_start..self.start as usize]
-            .chars()
-            .count()
-            + 1
+        let (source, start) = (&self.source, self.start as usize);
+        let line_start = source.line_starts()[self.line() - 1];
+        if start - line_start > BLOCK {
+            return source.characters_before(start) - source.characters_before(line_start) + 1;
+        }
+        source.text[line_start..start].chars().count() + 1
     }
 
     /// The first place where `needle` stands within this span, or else the whole span.
@@ -248,7 +308,7 @@ impl Span {
     /// Says whether this is a secret value, or a list or map with one in it.
     pub fn holds_concealed(&self) -> bool {
         let own = self.range();
-        let mut secrets = self.source.concealed().unwrap_or_default().iter();
+        let mut secrets = self.source.concealed_around(&own).iter();
         secrets.any(|secret| own.start <= secret.start && secret.end <= own.end)
     }
 
@@ -338,5 +398,13 @@ mod tests {
     fn counts_columns_in_characters() {
         let span = Source::new("a", "x\né: y").whole().narrow("y");
         assert_eq!((span.line(), span.column()), (2, 4));
+        for before in [BLOCK / 2, BLOCK, 3 * BLOCK + 1] {
+            let text = format!("é\n{}y", "é".repeat(before));
+            let span = Source::new("a", text).whole().narrow("y");
+            assert_eq!(
+                (span.column(), span.end().column()),
+                (before + 1, before + 2)
+            );
+        }
     }
 }

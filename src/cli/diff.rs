@@ -1,5 +1,7 @@
 //! `nodepack diff`.
 
+use std::path::PathBuf;
+
 use anyhow::{bail, ensure};
 
 use super::fleet::SelectionArguments;
@@ -27,9 +29,9 @@ enum Format {
 pub struct Arguments {
     /// Profiles, git:REV[:PATH], a rendered tree, a package or a folder of them, a config or configz file, or the running node ssh:HOST
     #[arg(default_value = DEFAULT_PATH)]
-    old: String,
+    old: PathBuf,
     /// As OLD. Leave it out to compare OLD with itself under --to, --containerd-to or --set
-    new: Option<String>,
+    new: Option<PathBuf>,
     /// The Kubernetes version of the old side [default: each host's own]
     #[arg(long, value_name = "V", value_parser = Version::supported)]
     from: Option<Version>,
@@ -80,13 +82,16 @@ pub fn run(arguments: Arguments, ambient: Ambient) -> anyhow::Result<Status> {
         Ok(comparison) => comparison,
         Err(causes) => {
             console::findings_aside(&causes);
-            bail!("the old side cannot be read: {}", options.old);
+            bail!("the old side cannot be read: {}", options.old.display());
         }
     };
     console::findings_aside(&comparison.old_errors);
     print(&comparison, arguments.output_format)?;
     if !comparison.unreadable.is_empty() {
-        bail!("the old side cannot be read in full: {}", options.old);
+        bail!(
+            "the old side cannot be read in full: {}",
+            options.old.display()
+        );
     }
     let fails_strictly = arguments.strict && comparison.has_warnings();
     if fails_strictly {

@@ -1,8 +1,9 @@
 //! The options of the commands whose result is findings.
 
 use super::{Status, console};
+use crate::base::source::Span;
 use crate::base::text::printable;
-use crate::diagnostic::{Report, Severity, machine, text};
+use crate::diagnostic::{Report, Severity, machine, sarif, text};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum FindingsFormat {
@@ -28,12 +29,13 @@ pub struct Judging {
 
 impl Judging {
     /// Prints the findings and gives the exit status. `subject` is what was judged, such as "3 hosts",
-    /// and `extent` says more about it, or is empty.
+    /// and `extent` says more about it, or is empty. `input` is the place of findings about the whole run.
     pub(super) fn conclude(
         &self,
         report: &Report,
         subject: &str,
         extent: &str,
+        input: &Span,
     ) -> anyhow::Result<Status> {
         match self.output_format {
             FindingsFormat::Text => {
@@ -45,7 +47,15 @@ impl Judging {
                 console::print_styled(&(text::render(report) + &summary))?;
             }
             FindingsFormat::Json => console::print_json(&machine::json(report))?,
-            FindingsFormat::Sarif => console::print_json(&machine::sarif(report))?,
+            FindingsFormat::Sarif => {
+                console::print_json(&sarif::log(report, input))?;
+                let (total, most) = (report.total(), sarif::MOST_RESULTS);
+                if total > most {
+                    console::warn(format_args!(
+                        "the log has only the {most} gravest of {total} findings, since GitHub takes no more; `--output-format json` has all"
+                    ));
+                }
+            }
             FindingsFormat::Github => console::print(&machine::github(report))?,
         }
         let fails_strictly = self.strict && report.count(Severity::Warning) > 0;

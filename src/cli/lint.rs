@@ -62,9 +62,12 @@ pub fn run(arguments: Arguments, ambient: Ambient) -> anyhow::Result<Status> {
         today: ambient.today,
     };
     let outcome = lint::run(&options)?;
-    let status = arguments
-        .judging
-        .conclude(&outcome.report, &outcome.subject, &outcome.extent)?;
+    let status = arguments.judging.conclude(
+        &outcome.report,
+        &outcome.subject,
+        &outcome.extent,
+        &outcome.input,
+    )?;
     ensure!(
         !outcome.lacks_version,
         "some settings were not judged; give --kubernetes-version"

@@ -17,6 +17,7 @@ use crate::component::kubelet::installed::Files;
 use crate::component::kubelet::rules::NodeContext;
 use crate::component::local::LocalInputs;
 use crate::diagnostic::{Finding, Level, Report, Tag, quoted};
+use crate::fleet::mistaken::Mistaken;
 use crate::import::factor::{self, Text};
 use crate::import::versions::Versions;
 use crate::import::{self, Imported};
@@ -109,7 +110,8 @@ impl Options {
             (None, [only]) if only.is_dir() => Some(only),
             (None, _) => None,
         };
-        let paths = Vec::from_iter(self.root.iter().chain(&self.files));
+        let paths = Vec::from_iter(self.root.iter().chain(&self.files).cloned());
+        Mistaken::refuse_for_node(&paths)?;
         let is_live = paths.iter().any(|path| live::is_live(path));
         let mut input = match (&self.host, folder) {
             (Some(_), _) if is_live && paths.len() > 1 => bail!("--host names only one node"),

@@ -1,10 +1,12 @@
 //! One fault: what it is about, where it is, and what to do.
 
 use std::borrow::Cow;
+use std::path::Path;
 use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::judge::Judges;
 use super::{Rule, Tag};
 use crate::base::secret::{self, Secrecy};
 use crate::base::source::Span;
@@ -38,8 +40,6 @@ impl From<Severity> for &'static str {
 pub struct Subject {
     /// The field or flag at fault.
     pub setting: Option<String>,
-    /// The program that judges it so, such as "kubelet 1.36".
-    pub judge: Option<String>,
     /// Whether the place is in a file that nodepack rendered, and not in a profile.
     pub is_in_rendered_file: bool,
 }
@@ -60,6 +60,9 @@ pub struct Finding {
     pub subject: Box<Subject>,
     pub span: Option<Span>,
     pub related: Vec<Related>,
+    /// What stands for it among the user's files if `span` is in none, such as its host's entry.
+    pub(super) home: Option<Span>,
+    pub(super) judges: Judges,
     help: Option<Box<str>>,
     pub hosts: Vec<Arc<str>>,
 }
@@ -96,6 +99,8 @@ impl Finding {
             subject: Box::default(),
             span: None,
             related: Vec::new(),
+            home: None,
+            judges: Judges::default(),
             help: None,
             hosts: Vec::new(),
         }
@@ -120,10 +125,37 @@ impl Finding {
         self
     }
 
-    /// Names the program whose behaviour the finding rests on, and its version.
-    pub fn judged_by(mut self, program: &str, version: impl std::fmt::Display) -> Self {
-        self.subject.judge = Some(format!("{program} {version}"));
+    /// Gives the finding a place among the user's files for want of a better, unless it has one already.
+    pub fn fall_back_on(&mut self, home: &Span) {
+        self.home.get_or_insert_with(|| home.clone());
+    }
+
+    /// Says which file or folder is at fault as a whole.
+    pub fn in_file(mut self, path: &Path) -> Self {
+        self.fall_back_on(&Span::of_path(path));
         self
+    }
+
+    /// Gives the nearest place in one of the user's files, which is all that a code host can annotate.
+    pub fn place_in_input(&self) -> Option<&Span> {
+        match &self.span {
+            Some(span) if !span.source.is_argument() && !self.subject.is_in_rendered_file => {
+                Some(span)
+            }
+            _ => self.home.as_ref(),
+        }
+    }
+
+    /// Names the program or standard that the finding rests on, and its version. Findings that
+    /// differ only in that version are one. The message may name the two itself, as "kubelet 1.36".
+    pub fn judged_by(mut self, name: &'static str, version: impl std::fmt::Display) -> Self {
+        self.judges.set(name, version.to_string());
+        self
+    }
+
+    /// Gives the message as it reads for every version of its judges. It may quote a secret.
+    pub fn wording(&self) -> Cow<'_, str> {
+        self.judges.without_versions(&self.message)
     }
 
     /// Replaces the rule's general fix with a specific one, if there is one.
@@ -164,11 +196,7 @@ impl Finding {
             let why = self.rule.why;
             return text + &format!("{what} is at fault, in a file that may hold secrets. {why}");
         }
-        text += &secret::redact_message(&self.message);
-        if let Some(judge) = &subject.judge {
-            text += &format!(" ({judge})");
-        }
-        text
+        text + &self.judges.named_in(&secret::redact_message(&self.message))
     }
 
     /// Gives what to do about it, fit to be shown.

@@ -1,12 +1,10 @@
-//! Findings for programs: JSON, SARIF and GitHub's workflow commands.
+//! Findings for programs: JSON, and GitHub's workflow commands.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::Serialize;
-use serde_json::{Value as Json, json};
 
-use super::{Finding, Report, Rule, Severity, some_of};
+use super::{Finding, Report, Severity, some_of};
 use crate::base::source::Span;
 
 /// What `--output-format json` prints. The members' names are part of the public interface.
@@ -74,81 +72,6 @@ pub fn json(report: &Report) -> ReportJson<'_> {
     ReportJson { findings }
 }
 
-/// Gives a SARIF 2.1.0 log, whose names the standard fixes.
-pub fn sarif(report: &Report) -> Json {
-    let mut findings = report.sorted();
-    // GitHub refuses a whole log for one result without a place, which a note is not worth.
-    findings
-        .retain(|finding| finding.severity != Severity::Note || place_in_a_file(finding).is_some());
-    let rules = findings
-        .iter()
-        .map(|finding| (finding.rule.name, finding.rule));
-    let rules: BTreeMap<&str, &Rule> = rules.collect();
-    let driver = json!({
-        "name": "nodepack",
-        "version": env!("CARGO_PKG_VERSION"),
-        "rules": rules.into_values().map(sarif_rule).collect::<Json>(),
-    });
-    json!({
-        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
-        "version": "2.1.0",
-        "runs": [{
-            "tool": {"driver": driver},
-            "columnKind": "unicodeCodePoints",
-            "results": findings.into_iter().map(sarif_result).collect::<Json>(),
-        }],
-    })
-}
-
-fn sarif_rule(rule: &Rule) -> Json {
-    json!({
-        "id": rule.name,
-        "fullDescription": {"text": rule.why},
-        "help": {"text": rule.fix},
-    })
-}
-
-fn sarif_result(finding: &Finding) -> Json {
-    let locations =
-        place_in_a_file(finding).map(|span| json!({"physicalLocation": location(span)}));
-    let related = finding.related.iter();
-    let related = related.filter(|related| !related.span.source.is_argument());
-    let related = related.enumerate().map(|(id, related)| {
-        json!({
-            "id": id,
-            "physicalLocation": location(&related.span),
-            "message": {"text": related.label},
-        })
-    });
-    json!({
-        "ruleId": finding.rule.name,
-        "level": finding.severity,
-        "message": {"text": full_text(finding)},
-        "locations": locations.into_iter().collect::<Json>(),
-        "relatedLocations": related.collect::<Json>(),
-    })
-}
-
-/// A code host can annotate no other place.
-fn place_in_a_file(finding: &Finding) -> Option<&Span> {
-    finding
-        .span
-        .as_ref()
-        .filter(|span| !span.source.is_argument())
-}
-
-fn location(span: &Span) -> Json {
-    let encode = |segment: &str| {
-        let encoded: String = url::form_urlencoded::byte_serialize(segment.as_bytes()).collect();
-        encoded.replace('+', "%20")
-    };
-    let segments: Vec<String> = span.source.name.split('/').map(encode).collect();
-    json!({
-        "artifactLocation": {"uri": segments.join("/")},
-        "region": {"startLine": span.line(), "startColumn": span.column()},
-    })
-}
-
 /// Gives one workflow command for each finding, which GitHub Actions shows as an annotation.
 pub fn github(report: &Report) -> String {
     report.sorted().into_iter().map(workflow_command).collect()
@@ -164,7 +87,17 @@ fn workflow_command(finding: &Finding) -> String {
         Severity::Note => "notice",
         severity => severity.name(),
     };
-    let place = place_in_a_file(finding).map_or_else(String::new, |span| {
+    // An annotation needs no file, and none is at fault for an option.
+    let is_in_option = finding
+        .span
+        .as_ref()
+        .is_some_and(|span| span.source.is_argument());
+    let place = if is_in_option {
+        None
+    } else {
+        finding.place_in_input()
+    };
+    let place = place.map_or_else(String::new, |span| {
         let file = data(&span.source.name)
             .replace(':', "%3A")
             .replace(',', "%2C");
@@ -177,6 +110,12 @@ fn workflow_command(finding: &Finding) -> String {
 /// Gives the message with its help and its hosts, for a format that has one text for all.
 pub fn full_text(finding: &Finding) -> String {
     let mut text = format!("{}\nhelp: {}", finding.text(), finding.help());
+    // Such a format points at the finding's home instead.
+    match &finding.span {
+        Some(span) if span.source.is_argument() => text += &format!("\nin: {}", span.source.name),
+        Some(span) if finding.subject.is_in_rendered_file => text += &format!("\nin: {span}"),
+        _ => {}
+    }
     if !finding.hosts.is_empty() {
         text += &format!("\nhosts: {}", some_of(&finding.hosts));
     }

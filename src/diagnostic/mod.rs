@@ -1,9 +1,11 @@
 //! Findings: what is wrong with an input, where, and what to do about it.
 
 mod finding;
+mod judge;
 pub mod machine;
 mod report;
 mod rule;
+pub mod sarif;
 pub mod text;
 pub mod waiver;
 

@@ -1,18 +1,20 @@
-//! The findings of a run, each once however many hosts share it.
+//! The findings of a run, each once however many hosts and versions share it.
 
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use indexmap::map::Entry;
 
 use super::finding::{Finding, Severity, Subject};
 use crate::base::source::Span;
 
-/// Equal for findings that say the same about the same place.
+/// Equal for findings that say the same about the same place, whichever version judged them.
 #[derive(PartialEq, Eq, Hash)]
 struct Identity {
     rule: &'static str,
+    severity: Severity,
     subject: Subject,
-    message: String,
+    wording: String,
     span: Option<Span>,
 }
 
@@ -23,11 +25,19 @@ impl Report {
     pub fn add(&mut self, finding: Finding, host: Option<&Arc<str>>) {
         let identity = Identity {
             rule: finding.rule.name,
+            severity: finding.severity,
             subject: (*finding.subject).clone(),
-            message: finding.message.clone(),
+            wording: finding.wording().into_owned(),
             span: finding.span.clone(),
         };
-        let hosts = &mut self.0.entry(identity).or_insert(finding).hosts;
+        let hosts = match self.0.entry(identity) {
+            Entry::Vacant(slot) => &mut slot.insert(finding).hosts,
+            Entry::Occupied(slot) => {
+                let known = slot.into_mut();
+                known.judges.merge(finding.judges);
+                &mut known.hosts
+            }
+        };
         if let Some(host) = host
             && hosts.last() != Some(host)
         {
@@ -60,6 +70,10 @@ impl Report {
             .values()
             .filter(|finding| finding.severity == severity)
             .count()
+    }
+
+    pub fn total(&self) -> usize {
+        self.0.len()
     }
 
     pub fn has_errors(&self) -> bool {

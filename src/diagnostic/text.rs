@@ -44,10 +44,16 @@ pub fn render_one(finding: &Finding) -> String {
         Severity::Warning => Level::WARNING,
         Severity::Note => Level::NOTE,
     };
-    let title = level.primary_title(printable(&finding.text()).into_owned());
+    let message = finding.text();
+    let title = level.primary_title(printable(&message));
     let mut group = Group::with_title(title.id(finding.rule.name));
     if let Some(span) = &finding.span {
         group = group.element(place(span, AnnotationKind::Primary, None));
+    } else if let Some(home) = &finding.home
+        && finding.is_error()
+        && !message.contains(&home.source.name)
+    {
+        group = group.element(origin_of(home));
     }
     for related in &finding.related {
         group = group.element(place(
@@ -68,13 +74,21 @@ pub fn render_one(finding: &Finding) -> String {
     Renderer::styled().render(&[group.element(Level::HELP.message(help))])
 }
 
+/// Names a place without showing its text.
+fn origin_of(span: &Span) -> Origin<'_> {
+    let origin = Origin::path(one_line(&span.source.name));
+    if span.source.text.is_empty() {
+        return origin;
+    }
+    origin.line(span.line()).char_column(span.column())
+}
+
 /// Shows only the span's first line, since its neighbours may hold secrets.
 fn place<'a>(span: &'a Span, kind: AnnotationKind, label: Option<&'a str>) -> Element<'a> {
     let (source, path) = (&span.source, one_line(&span.source.name));
     let line = source.line_range(span.line());
     if line.len() > LONGEST_LINE || source.secrecy >= Secrecy::Private {
-        let origin = Origin::path(path).line(span.line());
-        return origin.char_column(span.column()).into();
+        return origin_of(span).into();
     }
     let within = |offset: usize| offset.clamp(line.start, line.end) - line.start;
     let marked = within(span.range().start)..within(span.range().end);
@@ -99,7 +113,7 @@ fn masked(source: &Source, line: Range<usize>) -> String {
     let found = found
         .into_iter()
         .map(|range| range.start + start..range.end + start);
-    let mut secrets = source.concealed().unwrap_or_default().to_vec();
+    let mut secrets = source.concealed_around(&line).to_vec();
     secrets.extend(found);
     secrets.retain(|range| range.start < line.end && range.end > line.start);
 

@@ -21,6 +21,7 @@ mod unified;
 mod units;
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::ensure;
@@ -46,9 +47,9 @@ use crate::syntax::yaml::Tree;
 
 pub struct Options {
     /// Profiles, `git:REV[:PATH]`, a tree, a package, a config, or a folder of them.
-    pub old: String,
+    pub old: PathBuf,
     /// Without it, `old` is compared with itself under `to` or the assignments.
-    pub new: Option<String>,
+    pub new: Option<PathBuf>,
     pub from: Option<Version>,
     pub to: Option<Version>,
     pub containerd_version: Option<catalog::containerd::Version>,
@@ -80,7 +81,8 @@ pub fn run(options: &Options, ambient: Ambient) -> anyhow::Result<Outcome> {
     let tries_assignments = options.new.is_none() && !changes_a_version;
     ensure!(
         !tries_assignments || !selection.assignments.is_empty(),
-        "there is nothing to compare {old} with; name a second side, or give --to VERSION"
+        "there is nothing to compare {} with; name a second side, or give --to VERSION",
+        old.display()
     );
     let mut old_selection = selection.clone();
     if tries_assignments {
@@ -131,7 +133,8 @@ pub fn run(options: &Options, ambient: Ambient) -> anyhow::Result<Outcome> {
             || from.is_some() == to.is_some()
             || common.is_some()
             || old_side.states_versions(),
-        "{old} does not say its Kubernetes version; give both --from and --to"
+        "{} does not say its Kubernetes version; give both --from and --to",
+        old.display()
     );
 
     let mut warnings = Vec::new();

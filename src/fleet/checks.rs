@@ -10,6 +10,7 @@ use crate::base::source::Span;
 use crate::compile::{Compilation, Compiled};
 use crate::diagnostic::waiver::{Waiver, Waivers};
 use crate::diagnostic::{Finding, Report};
+use crate::profile::HostEntry;
 
 /// What judging the fleet needs of one host.
 #[derive(Default)]
@@ -26,6 +27,14 @@ impl HostReport {
             findings,
             ..Self::default()
         }
+    }
+
+    /// Puts the findings that have no line in a profile at the host's own entry.
+    pub fn of_entry(mut self, entry: &HostEntry) -> Self {
+        for finding in &mut self.findings {
+            finding.fall_back_on(&entry.span);
+        }
+        self
     }
 
     /// Takes the report out of a compilation, so that the rest can be freed.

@@ -4,6 +4,7 @@ pub mod checks;
 pub mod claims;
 mod condition;
 pub mod listing;
+pub mod mistaken;
 pub mod selection;
 
 use std::path::PathBuf;
@@ -17,7 +18,7 @@ use crate::compile::{Compiled, Compiler};
 use crate::component::local::LocalInputs;
 use crate::diagnostic::Report;
 use crate::profile::HostEntry;
-use crate::profile::discover::{self, NO_HOSTS};
+use crate::profile::discover::NO_HOSTS;
 use crate::profile::host::Host;
 use crate::syntax::yaml::Tree;
 use crate::tree::workspace::Disk;
@@ -60,7 +61,7 @@ impl<'a> Fleet<'a> {
                 "there is no folder `{DEFAULT_PATH}` here; name your profiles, or run `nodepack init`"
             );
         }
-        let found = discover::load(&Disk, paths)?;
+        let found = mistaken::load_profiles(paths)?;
         let (mut hosts, mut report) = (found.hosts, Report::from_iter(found.findings));
         let unmet = scope.choose(&hosts);
         if found.complete && !hosts.is_empty() {
@@ -112,7 +113,7 @@ impl<'a> Fleet<'a> {
                 _ => batch.par_iter().map(compile).collect(),
             };
             for (entry, (result, report)) in batch.iter().zip(results) {
-                checks.add(&entry.name, report);
+                checks.add(&entry.name, report.of_entry(entry));
                 kept.extend(result);
             }
             progress.advance(batch.len());
@@ -128,7 +129,8 @@ impl<'a> Fleet<'a> {
         for entry in &self.hosts {
             let mut findings = Vec::new();
             hosts.extend(Host::read(entry, &self.layers, &mut findings));
-            self.report.extend_for(&entry.name, findings);
+            let report = HostReport::of(findings).of_entry(entry);
+            self.report.extend_for(&entry.name, report.findings);
         }
         hosts
     }

@@ -3,43 +3,28 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, anyhow, ensure};
 use indexmap::IndexMap;
 
 use super::{Holder, Input, LooseFile, NOTHING, Node, Rendered, base_name, loose_file, unreadable};
 use crate::component::kubelet::installed::classify;
-use crate::component::kubelet::layout::{SERVICE, UNIT_FOLDERS};
 use crate::diagnostic::quoted;
+use crate::fleet::mistaken::is_node_root;
 use crate::format::Format;
 use crate::output::ledger::{self, Entry};
 use crate::output::{packages, tree};
-use crate::tree::workspace::{Workspace, is_hidden};
-
-/// The folders that tell a node's root from any other folder.
-const NODE_MARKS: [&str; 5] = [
-    "etc/systemd",
-    "etc/kubernetes",
-    "var/lib/kubelet",
-    "usr/lib/systemd",
-    "lib/systemd",
-];
-
-pub(super) fn is_node_root(workspace: &dyn Workspace, path: &Path) -> bool {
-    let has_unit = |folder: &&str| workspace.is_file(&path.join(&folder[1..]).join(SERVICE));
-    NODE_MARKS
-        .iter()
-        .any(|mark| workspace.is_folder(&path.join(mark)))
-        || UNIT_FOLDERS.iter().any(has_unit)
-}
+use crate::tree::workspace::{Workspace, is_hidden, normalize};
 
 impl<'a> Input<'a> {
     pub(super) fn of_folder(workspace: &'a dyn Workspace, path: &Path) -> anyhow::Result<Self> {
-        let name = base_name(&workspace.identity(path));
-        let is_rendered_host = || rendered_hosts(workspace, &path.join("..")).contains_key(&name);
-        if is_node_root(workspace, path) || is_rendered_host() {
+        if is_node_root(workspace, path) || record_of(workspace, path)?.is_some() {
             return Self::of_root(workspace, path);
         }
-        let nodes = built_packages(workspace, path);
+        // Other tools write a manifest.json too, so its fault counts only if nothing else is found.
+        let (nodes, fault_of_manifest) = match built_packages(workspace, path) {
+            Ok(nodes) => (nodes, None),
+            Err(fault) => (IndexMap::new(), Some(fault)),
+        };
         if !nodes.is_empty() {
             return Ok(Self {
                 nodes,
@@ -47,7 +32,7 @@ impl<'a> Input<'a> {
             });
         }
         let children = visible_children(workspace, path)?;
-        let rendered = rendered_hosts(workspace, path);
+        let rendered = rendered_hosts(workspace, path)?;
         // Looking for profiles reads every YAML file below, which roots have many of.
         let has_only_roots =
             !children.is_empty() && children.iter().all(|child| is_node_root(workspace, child));
@@ -57,7 +42,8 @@ impl<'a> Input<'a> {
         {
             return Ok(profiles);
         }
-        Self::of_entries(workspace, children, rendered)
+        let input = Self::of_entries(workspace, children, rendered)?;
+        input.ok_or_else(|| fault_of_manifest.unwrap_or_else(|| anyhow!(NOTHING)))
     }
 
     /// Takes a folder for one node's root, or else each of its entries for a node.
@@ -65,10 +51,16 @@ impl<'a> Input<'a> {
         if is_node_root(workspace, folder) {
             return Self::of_root(workspace, folder);
         }
-        let input = visible_children(workspace, folder).and_then(|children| {
-            Self::of_entries(workspace, children, rendered_hosts(workspace, folder))
-        });
-        input.with_context(|| format!("{} holds no node", folder.display()))
+        let children = visible_children(workspace, folder)
+            .with_context(|| format!("cannot read {}", folder.display()))?;
+        let input = Self::of_entries(workspace, children, rendered_hosts(workspace, folder)?);
+        let input = input.with_context(|| format!("cannot read {}", folder.display()))?;
+        input.with_context(|| {
+            format!(
+                "{} holds no node's root, folder of files or configz dump",
+                folder.display()
+            )
+        })
     }
 
     /// Takes a folder for the root of the node `host`, or else for a folder of its files.
@@ -87,16 +79,19 @@ impl<'a> Input<'a> {
             folder.display(),
             own.display()
         );
-        let node = Node::of(Holder::Files(files_in(workspace, folder)?));
+        let files = files_in(workspace, folder)?;
+        ensure!(!files.is_empty(), "{} holds no files", folder.display());
+        let node = Node::of(Holder::Files(files));
         Ok(Self::single(workspace, host.into(), node))
     }
 
     /// Takes each entry of a folder for one node: a root, a folder of its files, or one file.
+    /// Gives nothing if none of them is understood.
     fn of_entries(
         workspace: &'a dyn Workspace,
         children: Vec<PathBuf>,
         mut rendered: IndexMap<Arc<str>, Rendered>,
-    ) -> anyhow::Result<Self> {
+    ) -> anyhow::Result<Option<Self>> {
         let mut input = Self::empty(workspace);
         let mut is_any_understood = false;
         for child in children {
@@ -129,10 +124,7 @@ impl<'a> Input<'a> {
             );
             input.nodes.insert(name, node);
         }
-        if !is_any_understood {
-            bail!(NOTHING);
-        }
-        Ok(input)
+        Ok(is_any_understood.then_some(input))
     }
 }
 
@@ -149,7 +141,8 @@ pub(super) fn visible_children(
 pub(super) fn files_in(workspace: &dyn Workspace, path: &Path) -> anyhow::Result<Vec<LooseFile>> {
     let mut paths = vec![path.to_owned()];
     if workspace.is_folder(path) {
-        paths = workspace.children(path)?;
+        let children = workspace.children(path);
+        paths = children.with_context(|| format!("cannot read {}", path.display()))?;
     }
     paths.retain(|path| {
         let is_prose = path
@@ -181,21 +174,40 @@ fn host_of_dump(file_name: &str) -> &str {
     name
 }
 
-/// Reads a ledger. A folder without a sound one is simply not nodepack's output.
-fn entries(workspace: &dyn Workspace, ledger: &Path) -> Vec<Entry> {
-    let bytes = workspace
-        .read(ledger, ledger::LARGEST_BYTES)
-        .unwrap_or_default();
-    ledger::parse(&bytes).unwrap_or_default()
+/// Reads a ledger. A folder without one is simply not nodepack's output.
+fn entries(workspace: &dyn Workspace, ledger: &Path) -> anyhow::Result<Vec<Entry>> {
+    // `is_file` also counts a path in a folder that may not be searched.
+    let is_unseen = workspace.is_on_disk() && !ledger.exists();
+    if is_unseen || !workspace.is_file(ledger) {
+        return Ok(Vec::new());
+    }
+    let name = normalize(ledger);
+    let bytes = workspace.read(ledger, ledger::LARGEST_BYTES);
+    let bytes = bytes.with_context(|| format!("cannot read {}", name.display()))?;
+    ledger::parse(&bytes)
+        .with_context(|| format!("{} is not a file that this nodepack wrote", name.display()))
+}
+
+/// Finds what the ledger beside a folder says of it. That a root's ledger is damaged is an error,
+/// since it says which files are secret.
+pub(super) fn record_of(
+    workspace: &dyn Workspace,
+    folder: &Path,
+) -> anyhow::Result<Option<Rendered>> {
+    match rendered_hosts(workspace, &folder.join("..")) {
+        Ok(mut hosts) => Ok(hosts.swap_remove(&base_name(&workspace.identity(folder)))),
+        Err(fault) if is_node_root(workspace, folder) => Err(fault),
+        Err(_) => Ok(None),
+    }
 }
 
 /// Reads what `render` recorded of each host that it wrote to a folder.
 pub(super) fn rendered_hosts(
     workspace: &dyn Workspace,
     folder: &Path,
-) -> IndexMap<Arc<str>, Rendered> {
+) -> anyhow::Result<IndexMap<Arc<str>, Rendered>> {
     let mut hosts: IndexMap<Arc<str>, Rendered> = IndexMap::new();
-    for entry in entries(workspace, &folder.join(tree::LEDGER)) {
+    for entry in entries(workspace, &folder.join(tree::LEDGER))? {
         let Some(host) = entry.host else { continue };
         let record = hosts.entry(host.as_str().into()).or_default();
         record.version = entry.version.parse().ok();
@@ -208,16 +220,19 @@ pub(super) fn rendered_hosts(
                 .extend(entry.file.strip_prefix(&host).map(str::to_owned));
         }
     }
-    hosts
+    Ok(hosts)
 }
 
 /// Finds one installable package for each host that `build` wrote to a folder.
-fn built_packages(workspace: &dyn Workspace, folder: &Path) -> IndexMap<Arc<str>, Node> {
+fn built_packages(
+    workspace: &dyn Workspace,
+    folder: &Path,
+) -> anyhow::Result<IndexMap<Arc<str>, Node>> {
     let mut nodes = IndexMap::new();
     if !workspace.is_on_disk() {
-        return nodes;
+        return Ok(nodes);
     }
-    for entry in entries(workspace, &folder.join(packages::MANIFEST)) {
+    for entry in entries(workspace, &folder.join(packages::MANIFEST))? {
         let format = entry.package.and_then(|facts| Format::named(&facts.format));
         let (Some(host), Some(format)) = (entry.host, format) else {
             continue;
@@ -232,5 +247,5 @@ fn built_packages(workspace: &dyn Workspace, folder: &Path) -> IndexMap<Arc<str>
             nodes.insert(host.into(), node);
         }
     }
-    nodes
+    Ok(nodes)
 }

@@ -9,8 +9,7 @@ pub mod read;
 mod search;
 
 use std::collections::{BTreeMap, HashSet};
-use std::fs::File;
-use std::io::{self, BufRead, BufReader};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -25,7 +24,7 @@ use crate::component::containerd::loose;
 use crate::component::kubelet::fragment::{self, Found, Fragment};
 use crate::component::kubelet::installed::classify;
 use crate::diagnostic::Finding;
-use crate::format;
+use crate::fleet::mistaken::{Mistaken, is_package};
 use crate::profile::HostEntry;
 use crate::profile::discover::{self, NO_HOSTS, UNREADABLE_FILE};
 use crate::tree::special::Form;
@@ -71,6 +70,18 @@ pub enum Holder {
     Files(Vec<LooseFile>),
     /// Another tool's document, which has only some of the node's settings.
     Fragment(Box<Fragment>),
+}
+
+impl Holder {
+    /// Gives the folder or the first of the files, where they are on this machine.
+    pub fn first_path(&self) -> Option<&Path> {
+        match self {
+            Self::Root { folder: path, .. } | Self::Package(path) => Some(path),
+            Self::Files(files) => Some(Path::new(&files.iter().flatten().next()?.name)),
+            Self::Fragment(fragment) => Some(Path::new(&fragment.span.source.name)),
+            Self::Profile(_) | Self::Live(_) => None,
+        }
+    }
 }
 
 /// What the ledger of a rendered folder says of one host's tree.
@@ -140,7 +151,7 @@ impl<'a> Input<'a> {
             folder.display()
         );
         let name = base_name(&workspace.identity(folder));
-        let rendered = folder::rendered_hosts(workspace, &folder.join("..")).swap_remove(&name);
+        let rendered = folder::record_of(workspace, folder)?;
         let node = Node::of_root(folder, rendered);
         Ok(Self::single(workspace, name, node))
     }
@@ -154,6 +165,13 @@ impl<'a> Input<'a> {
                 "{} is a folder; name it alone, or name its files",
                 path.display()
             );
+            if is_package(path)
+                && let Some(Mistaken { message, help }) = Mistaken::for_node(path)
+            {
+                let finding = UNREADABLE_FILE.finding(message).with_help(help);
+                files.push(Err(Box::new(finding.in_file(path))));
+                continue;
+            }
             let file = loose_file(workspace, path);
             files.push(file.with_context(|| format!("cannot read {}", path.display()))?);
         }
@@ -168,7 +186,7 @@ impl<'a> Input<'a> {
     }
 
     fn of_file(workspace: &'a dyn Workspace, path: &Path) -> anyhow::Result<Self> {
-        if workspace.is_on_disk() && path.is_file() && is_package(path)? {
+        if workspace.is_on_disk() && is_package(path) {
             let mut name = base_name(path);
             let mut node = Node::of(Holder::Package(path.into()));
             if let Some(manifest) = read::unpack(path)?.manifest {
@@ -218,12 +236,6 @@ impl<'a> Input<'a> {
 
 const NOTHING: &str = "it is no profile with hosts, rendered tree, package or kubelet config";
 
-fn is_package(path: &Path) -> io::Result<bool> {
-    Ok(format::read::is_package(
-        BufReader::new(File::open(path)?).fill_buf()?,
-    ))
-}
-
 fn base_name(path: &Path) -> Arc<str> {
     path.file_name()
         .map_or("node".into(), |name| name.to_string_lossy().into())
@@ -242,5 +254,6 @@ fn loose_file(workspace: &dyn Workspace, path: &Path) -> io::Result<LooseFile> {
 }
 
 fn unreadable(path: &Path, cause: &str) -> Box<Finding> {
-    Box::new(UNREADABLE_FILE.finding(format!("{} cannot be read: {cause}", path.display())))
+    let message = format!("{} cannot be read: {cause}", path.display());
+    Box::new(UNREADABLE_FILE.finding(message).in_file(path))
 }

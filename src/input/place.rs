@@ -1,5 +1,7 @@
 //! A path on disk, one in a git revision, written `git:REV[:PATH]`, or a running node.
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
@@ -19,26 +21,29 @@ pub struct Place {
 
 /// The parts of a place, as it is written.
 struct Spelling<'a> {
-    revision: Option<&'a str>,
-    path: Option<&'a str>,
+    revision: Option<&'a OsStr>,
+    path: Option<&'a Path>,
 }
 
 impl<'a> Spelling<'a> {
-    fn of(text: &'a str) -> Self {
-        let (revision, path) = match text.strip_prefix("git:") {
-            None => (None, Some(text)),
-            Some(rest) => match rest.split_once(':') {
-                Some((revision, path)) => (Some(revision), Some(path)),
-                None => (Some(rest), None),
-            },
+    fn of(text: &'a Path) -> Self {
+        let Some(rest) = text.as_os_str().as_bytes().strip_prefix(b"git:") else {
+            return Self {
+                revision: None,
+                path: Some(text),
+            };
         };
-        Self { revision, path }
+        let mut parts = rest.splitn(2, |byte| *byte == b':').map(OsStr::from_bytes);
+        Self {
+            revision: parts.next(),
+            path: parts.next().map(Path::new),
+        }
     }
 }
 
 impl Place {
     /// A revision without a path of its own stands for the path of `other`.
-    pub fn parse(text: &str, other: &str) -> anyhow::Result<Self> {
+    pub fn parse(text: &Path, other: &Path) -> anyhow::Result<Self> {
         let spelling = Spelling::of(text);
         let Some(name) = spelling.revision else {
             return Ok(Self {
@@ -47,11 +52,16 @@ impl Place {
                 is_absent: false,
             });
         };
-        let revision = Revision::open(name).with_context(|| format!("cannot read {text}"))?;
+        let name = name.to_string_lossy();
+        let revision =
+            Revision::open(&name).with_context(|| format!("cannot read {}", text.display()))?;
         let borrowed = Spelling::of(other)
             .path
             .filter(|path| could_be_tracked(&revision, path));
-        let given = Path::new(spelling.path.or(borrowed).unwrap_or(DEFAULT_PATH));
+        let given = spelling
+            .path
+            .or(borrowed)
+            .unwrap_or(Path::new(DEFAULT_PATH));
         let candidates = [given.to_owned(), revision.relative_to_top(given)];
         let found = candidates.into_iter().find(|path| revision.has(path));
         ensure!(
@@ -86,8 +96,7 @@ impl Place {
 
 /// Says whether a path is one to look for in a revision. Output is not, where the revision has the
 /// profiles that made it.
-fn could_be_tracked(revision: &Revision, path: &str) -> bool {
-    let path = Path::new(path);
+fn could_be_tracked(revision: &Revision, path: &Path) -> bool {
     if live::is_live(path) {
         return false;
     }

@@ -1,6 +1,5 @@
 //! Reads one node that is no profile's host, from whatever holds it.
 
-use std::fs;
 use std::io::BufReader;
 use std::path::Path;
 use std::sync::Arc;
@@ -21,7 +20,7 @@ use crate::syntax::yaml;
 use crate::tree::bundle::Bundle;
 use crate::tree::file::{HEADER, Owner};
 use crate::tree::node_root::NodeRoot;
-use crate::tree::workspace::Workspace;
+use crate::tree::workspace::{self, Workspace};
 
 /// Reads files whose places on the node are not known.
 pub fn loose(files: &[LooseFile], version: &Version, findings: &mut Vec<Finding>) -> NodeState {
@@ -109,17 +108,22 @@ impl<'a> OpenRoot<'a> {
         self.state_through(&self.files(), version, findings)
     }
 
+    pub fn ensure_has_kubelet(&self, files: &RootedFiles) -> anyhow::Result<()> {
+        ensure!(
+            !files.is_empty(),
+            "{} holds no kubelet unit, drop-in or config in the usual places",
+            self.folder.display()
+        );
+        Ok(())
+    }
+
     fn state_through(
         &self,
         files: &RootedFiles,
         version: &Version,
         findings: &mut Vec<Finding>,
     ) -> anyhow::Result<NodeState> {
-        ensure!(
-            !files.is_empty(),
-            "{} holds no kubelet unit, drop-in or config in the usual places",
-            self.folder.display()
-        );
+        self.ensure_has_kubelet(files)?;
         let state = NodeState::read(files, version, findings);
         self.root.ensure_all_read()?;
         Ok(state)
@@ -179,7 +183,7 @@ pub struct Unpacked {
 }
 
 pub fn unpack(path: &Path) -> anyhow::Result<Unpacked> {
-    let package = format::read::read(BufReader::new(fs::File::open(path)?))?;
+    let package = format::read::read(BufReader::new(workspace::open(path)?))?;
     let manifest = Manifest::of_package(&package)?;
     let mut bundle = package.bundle;
     for file in bundle.files.values_mut() {

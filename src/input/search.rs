@@ -1,11 +1,12 @@
 //! Finds every node's files below a folder, such as a repository, among much that is none.
 
 use std::path::{Path, PathBuf};
+use std::slice;
 use std::sync::Arc;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail};
 
-use super::folder::{is_node_root, rendered_hosts, visible_children};
+use super::folder::{record_of, rendered_hosts, visible_children};
 use super::read::OpenRoot;
 use super::{Holder, Input, LooseFile, Node, Rendered, base_name, loose_file, unreadable};
 use crate::base::source::Source;
@@ -14,6 +15,7 @@ use crate::component::kernel::found::Found;
 use crate::component::kubelet::fragment;
 use crate::component::kubelet::installed::NOT_READ;
 use crate::component::kubelet::installed::classify::{self, Syntax};
+use crate::fleet::mistaken::{Mistaken, is_node_root};
 use crate::profile::file::guess_keys;
 use crate::tree::workspace::Workspace;
 
@@ -40,14 +42,16 @@ impl<'a> Input<'a> {
         };
         for folder in &folders {
             let found_before = input.count_found();
-            let record = rendered_hosts(workspace, &folder.join(".."))
-                .swap_remove(&base_name(&workspace.identity(folder)));
+            let record = record_of(workspace, folder)?;
             input
                 .search(folder, record)
                 .with_context(|| format!("cannot read {}", folder.display()))?;
-            ensure!(
-                input.count_found() > found_before,
-                "{} holds no kubelet unit, config or settings; profiles are for `nodepack check`",
+            if input.count_found() > found_before {
+                continue;
+            }
+            Mistaken::refuse_for_node(slice::from_ref(folder))?;
+            bail!(
+                "{} holds no kubelet unit, config or settings",
                 folder.display()
             );
         }
@@ -69,7 +73,7 @@ impl<'a> Input<'a> {
             return Ok(());
         }
         let found_before = self.count_found();
-        let mut records = rendered_hosts(workspace, folder);
+        let mut records = rendered_hosts(workspace, folder)?;
         let mut files = Vec::new();
         for child in visible_children(workspace, folder)? {
             if !workspace.is_folder(&child) {
@@ -93,7 +97,8 @@ impl<'a> Input<'a> {
                 "{} looks like a node's root, but holds no kubelet unit or config",
                 folder.display()
             );
-            self.findings.push(NOT_READ.finding(message));
+            self.findings
+                .push(NOT_READ.finding(message).in_file(folder));
         }
         Ok(())
     }
@@ -130,7 +135,7 @@ impl<'a> Input<'a> {
         }
         let units = of_the_kubelet
             .iter()
-            .filter(|source| source.name.ends_with(".service"));
+            .filter(|source| source.has_ending(".service"));
         let is_one_node = units.count() == 1;
         let configs = of_containerd
             .iter()
@@ -200,8 +205,11 @@ impl<'a> Input<'a> {
 }
 
 fn has_ending(path: &Path, endings: &[&str]) -> bool {
-    path.extension()
-        .is_some_and(|ending| endings.iter().any(|known| ending == *known))
+    path.extension().is_some_and(|ending| {
+        endings
+            .iter()
+            .any(|known| ending.eq_ignore_ascii_case(known))
+    })
 }
 
 fn is_template(source: &Source) -> bool {

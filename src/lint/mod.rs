@@ -2,14 +2,16 @@
 
 mod containerd;
 mod extent;
+mod target;
 
-use std::path::PathBuf;
+use std::path::Path;
 
-use anyhow::{anyhow, bail, ensure};
-use indexmap::IndexSet;
+use anyhow::{anyhow, bail};
+use indexmap::IndexMap;
 use time::Date;
 
-use crate::base::source::{Source, Spanned};
+pub use self::target::Target;
+use crate::base::source::{Source, Span, Spanned};
 use crate::catalog;
 use crate::catalog::version::Version;
 use crate::component::NodeState;
@@ -26,13 +28,6 @@ use crate::profile::keys::kubelet::CgroupVersion;
 use crate::remote::ssh::Ssh;
 use crate::rulebook;
 use crate::tree::workspace::Disk;
-
-pub enum Target {
-    /// The files of one node, and folders to search for more.
-    Paths(Vec<PathBuf>),
-    /// A copy or mount of a node's file system, or a running node.
-    Root(PathBuf),
-}
 
 pub struct Options {
     pub target: Target,
@@ -57,26 +52,29 @@ pub struct Outcome {
     pub extent: String,
     /// Whether some settings went unjudged for want of a version.
     pub lacks_version: bool,
+    /// The place of the findings that concern the whole run.
+    pub input: Span,
 }
 
 pub fn run(options: &Options) -> anyhow::Result<Outcome> {
-    let mut waivers = waivers(&options.allow)?;
-    let input = match &options.target {
-        Target::Paths(paths) if paths.iter().any(|path| live::is_live(path)) => {
-            Input::of_live_nodes(&options.ssh, paths)?
-        }
-        Target::Root(root) if live::is_live(root) => Input::of_live_nodes(&options.ssh, &[root])?,
-        Target::Paths(paths) => Input::of_files_and_folders(&Disk, paths)?,
-        Target::Root(root) => Input::of_root(&Disk, root)?,
-    }
-    .with_fragments();
+    let waivers = waivers(&options.allow)?;
+    judge_all(options, waivers).map_err(|cause| options.target.with_hint(cause))
+}
+
+fn judge_all(options: &Options, mut waivers: Waivers) -> anyhow::Result<Outcome> {
+    let target = &options.target;
+    let input = target.open(&options.ssh)?;
     let is_one_of_many = input.nodes.len() - input.fragments() > 1;
     let mut report = Report::default();
-    let mut versions = IndexSet::new();
+    // Each version, with the first file that it judged.
+    let mut versions: IndexMap<Version, Option<Span>> = IndexMap::new();
     let mut extent = String::new();
     let mut lacks_version = false;
+    let mut first_file = None;
     for (name, node) in &input.nodes {
         let mut findings = Vec::new();
+        let mut is_named = is_one_of_many;
+        let mut file = node.holder.first_path().map(Span::of_path);
         let version = version_of(node, options, &mut findings);
         let alone =
             containerd::without_kubelet(&node.holder, version.is_some(), options, &mut findings);
@@ -84,39 +82,46 @@ pub fn run(options: &Options) -> anyhow::Result<Outcome> {
             _ if alone.is_some() => extent.extend(alone),
             Some(version) => {
                 match judge(&node.holder, &version, options, &mut findings) {
-                    Ok(of_node) => extent.extend(of_node),
+                    Ok(Some(state)) => {
+                        extent += &extent::of_node(&state);
+                        file = main_file(&state).or(file);
+                    }
+                    Ok(None) => {}
                     Err(cause) if input.is_single => return Err(cause),
                     Err(cause) => findings.push(UNREADABLE_FILE.finding(format!("{cause:#}"))),
                 }
-                versions.insert(version);
+                versions.entry(version).or_insert_with(|| file.clone());
             }
             None if matches!(node.holder, Holder::Fragment(_)) => lacks_version = true,
+            None if input.is_single => return Err(target.without_version(&node.holder)),
             None => {
-                ensure!(
-                    !input.is_single,
-                    "the files do not say their Kubernetes version; give --kubernetes-version"
-                );
-                let message =
-                    format!("{name} does not say its Kubernetes version, so it is not judged");
-                findings.push(
-                    NOT_READ
-                        .finding(message)
-                        .with_help("give --kubernetes-version"),
-                );
+                let finding = NOT_READ
+                    .finding("files that do not say their Kubernetes version are not judged");
+                findings.push(finding.with_help("give --kubernetes-version"));
+                is_named = true;
                 lacks_version = true;
             }
         }
         waivers.apply(&mut findings);
-        for finding in findings {
+        for mut finding in findings {
+            if let Some(file) = &file {
+                finding.fall_back_on(file);
+            }
             // A finding with a place names its node by that file.
-            let host = (is_one_of_many && finding.span.is_none()).then_some(name);
+            let host = (is_named && finding.span.is_none()).then_some(name);
             report.add(finding, host);
         }
+        first_file = first_file.or(file);
     }
     let mut findings = input.findings.clone();
-    findings.extend(versions.iter().filter_map(beyond_catalog));
-    for version in &versions {
-        findings.extend(support::notes(version.minor, options.today));
+    for (version, file) in &versions {
+        let notes = support::notes(version.minor, options.today);
+        for mut finding in beyond_catalog(version).into_iter().chain(notes) {
+            if let Some(file) = file {
+                finding.fall_back_on(file);
+            }
+            findings.push(finding);
+        }
     }
     waivers.apply(&mut findings);
     report.extend(findings);
@@ -126,10 +131,22 @@ pub fn run(options: &Options) -> anyhow::Result<Outcome> {
     }
     Ok(Outcome {
         report,
-        subject: subject(&options.target, &input, &versions),
+        subject: subject(target, &input, &Vec::from_iter(versions.into_keys())),
         extent,
         lacks_version,
+        input: first_file.unwrap_or_else(|| Span::of_path(&target.paths()[0])),
     })
+}
+
+/// Finds the file that best stands for a node: its config, or else its unit.
+fn main_file(state: &NodeState) -> Option<Span> {
+    let kubelet = &state.kubelet;
+    let settings = kubelet.config.settings.values();
+    let mut fields = settings.filter(|setting| setting.origin.flag().is_none());
+    let line = fields
+        .find_map(|field| field.span())
+        .or(kubelet.directives.first().map(|directive| &directive.span))?;
+    Some(Span::of_path(Path::new(&line.source.name)))
 }
 
 fn beyond_catalog(version: &Version) -> Option<Finding> {
@@ -139,7 +156,7 @@ fn beyond_catalog(version: &Version) -> Option<Finding> {
     (version.minor > newest).then(|| BEYOND_CATALOG.finding(message))
 }
 
-fn subject(target: &Target, input: &Input, versions: &IndexSet<Version>) -> String {
+fn subject(target: &Target, input: &Input, versions: &[Version]) -> String {
     let mut subject = match target {
         Target::Paths(paths)
             if paths
@@ -174,13 +191,13 @@ fn version_of(node: &Node, options: &Options, findings: &mut Vec<Finding>) -> Op
     }
 }
 
-/// Judges one node, and says how much of it that was, unless it is a fragment.
+/// Judges one node, and gives what was read of it, unless it is a fragment.
 fn judge(
     holder: &Holder,
     version: &Version,
     options: &Options,
     findings: &mut Vec<Finding>,
-) -> anyhow::Result<Option<String>> {
+) -> anyhow::Result<Option<NodeState>> {
     let mut context = NodeContext {
         now: Some(options.now),
         today: Some(options.today),
@@ -215,7 +232,7 @@ fn judge(
     if options.checks_cis {
         cis::check(&state.kubelet.config, findings);
     }
-    Ok(Some(extent::of_node(&state)))
+    Ok(Some(state))
 }
 
 fn read_root(

@@ -1,6 +1,6 @@
 //! The record of what nodepack wrote to a folder. Only what it lists is ever deleted.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{ErrorKind, Write};
 use std::path::{Component, Path};
 
@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::history::Release;
 use crate::tree::special::Form;
-use crate::tree::workspace::read_limited;
+use crate::tree::workspace::{Disk, Workspace};
 
 const FORMAT_VERSION: u32 = 1;
 pub const LARGEST_BYTES: usize = 1 << 30;
@@ -78,22 +78,20 @@ impl Default for Ledger {
 
 /// Reads a ledger, if there is one at this path.
 pub fn read(path: &Path) -> anyhow::Result<Option<Ledger>> {
-    read_plain_file(path).with_context(|| {
+    let unreadable = || format!("cannot read {}", path.display());
+    let foreign = || {
         format!(
             "{} is not a file that this nodepack wrote; move it away, or choose another folder",
             path.display()
         )
-    })
-}
-
-fn read_plain_file(path: &Path) -> anyhow::Result<Option<Ledger>> {
+    };
     match fs::symlink_metadata(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-        Ok(found) if !found.is_file() => bail!("it is not a plain file"),
+        Ok(found) if !found.is_file() => bail!("{}: it is not a plain file", foreign()),
         _ => {}
     }
-    let bytes = read_limited(File::open(path)?, LARGEST_BYTES)?;
-    parse_whole(&bytes).map(Some)
+    let bytes = Disk.read(path, LARGEST_BYTES).with_context(unreadable)?;
+    parse_whole(&bytes).with_context(foreign).map(Some)
 }
 
 /// Parses a ledger for its files.

@@ -2,8 +2,7 @@
 
 use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
-use std::fs::{self, File};
-use std::io::{BufReader, Write};
+use std::io::{self, BufReader, Write};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -16,6 +15,7 @@ use crate::format::{self, Packer};
 use crate::package::Built;
 use crate::package::manifest::Manifest;
 use crate::tree::content::Content;
+use crate::tree::workspace;
 
 pub const MANIFEST: &str = "manifest.json";
 const SUMS: &str = "SHA256SUMS";
@@ -162,7 +162,7 @@ fn is_current(folder: &Folder, old: &Entry, new: &Staged) -> bool {
 
 /// Reads a package's manifest. A first-boot file has none.
 fn manifest_at(path: &Path) -> Option<Manifest> {
-    let unpacked = format::read::read(BufReader::new(File::open(path).ok()?)).ok()?;
+    let unpacked = format::read::read(BufReader::new(workspace::open(path).ok()?)).ok()?;
     Manifest::of_package(&unpacked).ok()?
 }
 
@@ -229,7 +229,7 @@ fn current_files(folder: &Folder, staged: &[Staged]) -> HashSet<String> {
 fn refuse_foreign_files(folder: &Folder, staged: &[Staged]) -> anyhow::Result<()> {
     // Without the manifest, the sums still show what an earlier run wrote.
     let sums = LazyCell::new(|| {
-        let text = fs::read_to_string(folder.path().join(SUMS)).unwrap_or_default();
+        let text = read_sums(&folder.path().join(SUMS)).unwrap_or_default();
         text.lines().map(str::to_owned).collect::<HashSet<_>>()
     });
     for path in folder.foreign_files(staged) {
@@ -240,8 +240,12 @@ fn refuse_foreign_files(folder: &Folder, staged: &[Staged]) -> anyhow::Result<()
     Ok(())
 }
 
+fn read_sums(path: &Path) -> io::Result<String> {
+    io::read_to_string(workspace::open(path)?)
+}
+
 fn sum_line(path: &Path) -> Option<String> {
-    let (digest, _) = File::open(path).and_then(hash_stream).ok()?;
+    let (digest, _) = workspace::open(path).and_then(hash_stream).ok()?;
     Some(format!(
         "{}  {}",
         hex::encode(digest),
@@ -274,5 +278,5 @@ fn lists_only(path: &Path, entries: &[&Entry]) -> bool {
         line.split_once("  ")
             .is_some_and(|(_, name)| names.contains(name))
     };
-    fs::read_to_string(path).is_ok_and(|text| text.lines().all(is_ours))
+    read_sums(path).is_ok_and(|text| text.lines().all(is_ours))
 }

@@ -1,17 +1,20 @@
 //! Rendered files as `HOST/<path on the node>`.
 
 use std::collections::HashSet;
+use std::fs;
+use std::io::{self, ErrorKind};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use anyhow::Context;
 use rayon::prelude::*;
 
-use super::folder::{Folder, Outcome, Staged, foreign, special};
+use super::folder::{Folder, Outcome, Staged, foreign, refuse_file, special};
 use super::ledger::{self, Entry};
 use crate::base::ambient::{Progress, Work};
 use crate::tree::bundle::Bundle;
-use crate::tree::file::HEADER;
+use crate::tree::file::{File, HEADER};
 use crate::tree::special::Form;
 
 pub const LEDGER: &str = ".nodepack.json";
@@ -62,7 +65,7 @@ pub fn write(
         .collect();
     progress.end();
     let is_generated = |path: &PathBuf| {
-        std::fs::read(path).is_ok_and(|bytes| bytes.starts_with(HEADER.as_bytes()))
+        path.is_file() && fs::read(path).is_ok_and(|bytes| bytes.starts_with(HEADER.as_bytes()))
     };
     if let Some(path) = folder
         .foreign_files(&staged)
@@ -80,6 +83,7 @@ pub fn write(
 
 /// What the last `write` left in the folder.
 pub fn previous(path: &Path) -> anyhow::Result<Vec<Entry>> {
+    refuse_file(path)?;
     Ok(if path.is_dir() {
         ledger::read(&path.join(LEDGER))?.unwrap_or_default().files
     } else {
@@ -103,18 +107,8 @@ pub fn outdated(
             .map(|(on_node, file)| (format!("{}{on_node}", host.name), file))
     }) {
         let place = path.join(&name);
-        let state = match place.symlink_metadata() {
-            Err(_) => Some("missing"),
-            Ok(found)
-                if !found.is_file()
-                    || found.len() != file.content.size()
-                    || std::fs::read(&place)? != *file.content.read_all()? =>
-            {
-                Some("differs")
-            }
-            Ok(found) => ((found.permissions().mode() ^ file.mode) & 0o100 != 0)
-                .then_some("has another mode"),
-        };
+        let state = fault_of(&place, file);
+        let state = state.with_context(|| format!("cannot read {}", place.display()))?;
         lines.extend(state.map(|state| format!("{}: {state}", place.display())));
         fresh.insert(name);
     }
@@ -142,6 +136,23 @@ pub fn outdated(
             .map(|place| format!("{}: no longer rendered", place.display())),
     );
     Ok(lines)
+}
+
+/// Says how what is at `place` falls short of a rendered file, if it does.
+fn fault_of(place: &Path, file: &File) -> io::Result<Option<&'static str>> {
+    let found = match place.symlink_metadata() {
+        Err(error) if error.kind() == ErrorKind::PermissionDenied => return Err(error),
+        Err(_) => return Ok(Some("missing")),
+        Ok(found) => found,
+    };
+    if !found.is_file()
+        || found.len() != file.content.size()
+        || fs::read(place)? != *file.content.read_all()?
+    {
+        return Ok(Some("differs"));
+    }
+    let has_other_mode = (found.permissions().mode() ^ file.mode) & 0o100 != 0;
+    Ok(has_other_mode.then_some("has another mode"))
 }
 
 /// Files in the hosts' trees that are not rendered, and that `write` leaves because it did not write them.

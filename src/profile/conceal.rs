@@ -26,14 +26,18 @@ pub fn secrets_in(root: &Tree) -> Vec<Range<usize>> {
     ranges
 }
 
-/// Gives all but the first key of each line that a fault points at, if the file may hold a secret.
-pub fn values_beside(fault: &Finding) -> Vec<Range<usize>> {
-    let related = fault.related.iter().map(|related| &related.span);
-    let places = fault.span.iter().chain(related);
-    places
-        .filter(|place| may_hold_secret(&place.source.text))
-        .map(value_on_line)
-        .collect()
+/// Gives all but the first key of each line that a fault points at, if their file may hold a secret.
+pub fn values_beside(faults: &[Finding], text: &str) -> Vec<Range<usize>> {
+    /// Searching a larger text takes seconds, so it is taken to hold one.
+    const LARGEST_SEARCHED: usize = 1 << 20;
+    let mut ranges = Vec::new();
+    if !faults.is_empty() && (text.len() > LARGEST_SEARCHED || may_hold_secret(text)) {
+        for fault in faults {
+            let related = fault.related.iter().map(|related| &related.span);
+            ranges.extend(fault.span.iter().chain(related).map(value_on_line));
+        }
+    }
+    ranges
 }
 
 fn may_hold_secret(text: &str) -> bool {

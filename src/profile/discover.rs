@@ -113,7 +113,7 @@ pub fn load(workspace: &dyn Workspace, paths: &[PathBuf]) -> anyhow::Result<Prof
         let is_used = |file: &ProfileFile| file.identity.starts_with(&place);
         if !loader.library.used().any(is_used) {
             let finding = NO_HOSTS.finding(format!("{} defines no hosts", path.display()));
-            loader.faults.findings.push(finding);
+            loader.faults.findings.push(finding.in_file(path));
         }
     }
     Ok(Profiles {

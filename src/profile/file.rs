@@ -44,7 +44,9 @@ impl ProfileFile {
             io_error: None,
         };
         let unreadable = |cause: &str| {
-            UNREADABLE_FILE.finding(format!("{} cannot be read: {cause}", path.display()))
+            UNREADABLE_FILE
+                .finding(format!("{} cannot be read: {cause}", path.display()))
+                .in_file(path)
         };
         match workspace.read(path, limits::TEXT_BYTES) {
             Ok(bytes) => {
@@ -91,9 +93,8 @@ impl ProfileFile {
             .iter()
             .flat_map(|document| &document.duplicates)
             .map(Duplicate::finding);
-        for fault in stream.fault.iter().cloned().chain(duplicates) {
-            secrets.extend(conceal::values_beside(&fault));
-        }
+        let faults = Vec::from_iter(stream.fault.iter().cloned().chain(duplicates));
+        secrets.extend(conceal::values_beside(&faults, &source.text));
         // A tagged scalar is most often an encrypted value.
         secrets.extend(
             tags.iter()
@@ -138,13 +139,17 @@ impl ProfileFile {
     }
 
     pub fn looks_like_profile(&self) -> bool {
-        let known = self
-            .keys
-            .iter()
-            .filter(|key| suggest::closest(key, keys::top_level_names()).is_some())
-            .count();
-        known * 2 > self.keys.len() && !self.keys.iter().any(|key| key == "apiVersion")
+        are_keys_of_profile(&self.keys)
     }
+}
+
+/// Says whether most of a file's top-level keys are a profile's, or slips for them.
+pub fn are_keys_of_profile(top_level: &[String]) -> bool {
+    let known = top_level
+        .iter()
+        .filter(|key| suggest::closest(key, keys::top_level_names()).is_some())
+        .count();
+    known * 2 > top_level.len() && !top_level.iter().any(|key| key == "apiVersion")
 }
 
 /// Finds the top-level keys of text that is not valid YAML, so that a broken profile is not taken for

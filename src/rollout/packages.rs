@@ -1,7 +1,6 @@
 //! The folder that `build` wrote, held against the profiles.
 
 use std::collections::HashMap;
-use std::fs::File;
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -18,6 +17,7 @@ use crate::binaries::BinarySpec;
 use crate::format::{self, Format};
 use crate::output::{ledger, packages};
 use crate::package::manifest::Manifest;
+use crate::tree::workspace;
 
 /// A package that a node can install.
 #[derive(Clone, Debug)]
@@ -117,7 +117,7 @@ impl Packages {
                 file.file_name
             );
         }
-        let unpacked = format::read::read(BufReader::new(File::open(&first.path)?))?;
+        let unpacked = format::read::read(BufReader::new(workspace::open(&first.path)?))?;
         let manifest = Manifest::of_package(&unpacked)?.context("its package has no manifest")?;
         ensure!(
             manifest.format > 1,
@@ -153,7 +153,7 @@ impl PackageFile {
     }
 
     fn verify(&self) -> anyhow::Result<()> {
-        let hashed = File::open(&self.path).and_then(hash_stream);
+        let hashed = workspace::open(&self.path).and_then(hash_stream);
         let (digest, _) = hashed.with_context(|| format!("cannot read {}", self.path.display()))?;
         ensure!(
             hex::encode(digest) == self.sha256,

@@ -1,10 +1,12 @@
 //! The local files that profiles name: on disk, or in a git revision.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, Read};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::thread;
 
 use walkdir::WalkDir;
 
@@ -40,7 +42,7 @@ pub struct Disk;
 
 impl Workspace for Disk {
     fn read(&self, path: &Path, limit: usize) -> io::Result<Vec<u8>> {
-        read_limited(File::open(path)?, limit)
+        read_limited(open(path)?, limit)
     }
 
     fn is_folder(&self, path: &Path) -> bool {
@@ -114,8 +116,40 @@ impl Workspace for Disk {
     }
 
     fn content(&self, path: &Path) -> io::Result<Arc<Content>> {
-        Content::read(File::open(path)?)
+        Content::read(open(path)?)
     }
+}
+
+/// Opens a file for reading. A pipe will do, as from `<(…)`, but only if something writes to it.
+pub fn open(path: &Path) -> io::Result<File> {
+    let kind = fs::metadata(path)?.file_type();
+    if kind.is_socket() {
+        return Err(io::Error::other("it is not a plain file, but a socket"));
+    }
+    if kind.is_fifo() {
+        open_pipe(path)
+    } else {
+        File::open(path)
+    }
+}
+
+/// Opening a named pipe waits for a writer, perhaps for ever, so a thread does it that can be left behind.
+fn open_pipe(path: &Path) -> io::Result<File> {
+    /// Each of many hosts may name the pipe, and one wait is enough.
+    static GIVEN_UP: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
+    let mut given_up = GIVEN_UP.lock().unwrap_or_else(PoisonError::into_inner);
+    if !given_up.contains(path) {
+        let (sender, receiver) = mpsc::channel();
+        let own_path = path.to_owned();
+        thread::Builder::new().spawn(move || sender.send(File::open(own_path)))?;
+        if let Ok(opened) = receiver.recv_timeout(limits::PIPE_WAIT) {
+            return opened;
+        }
+        given_up.insert(path.to_owned());
+    }
+    Err(io::Error::other(
+        "it is not a plain file, but a pipe that nothing writes to",
+    ))
 }
 
 pub fn is_hidden(name: &std::ffi::OsStr) -> bool {

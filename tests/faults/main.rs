@@ -7,20 +7,25 @@ mod dependency_order;
 mod diff_work;
 mod dropped_settings;
 mod embedded_binaries;
+mod endings_in_capitals;
 #[allow(dead_code)]
 #[path = "../cli/host.rs"]
 mod host;
 mod import_keys;
 mod kubelet_name;
 mod lower_revisions;
+mod misleading_messages;
 mod not_read;
 mod open_packages;
 mod own_files;
 mod package_digests;
+mod pipes;
+mod repeated_findings;
 mod reports;
 #[allow(dead_code)]
 #[path = "../cli/sandbox.rs"]
 mod sandbox;
+mod sarif;
 mod secret_files;
 mod secret_values;
 mod secrets;

@@ -48,14 +48,14 @@ pub fn role_of(source: &Arc<Source>) -> Option<Role> {
         return Some(Role::Unit);
     }
     if source.name.contains("containerd.service.d/")
-        || (name.ends_with(".conf") && runs("containerd"))
+        || (source.has_ending(".conf") && runs("containerd"))
     {
         return Some(Role::UnitDropIn);
     }
     if name == hosts::FILE_NAME {
         return Some(Role::Hosts);
     }
-    let is_named_so = name.ends_with(".toml");
+    let is_named_so = source.has_ending(".toml");
     let Some(first) = lines.clone().next() else {
         return is_named_so.then_some(Role::Config);
     };
@@ -134,7 +134,7 @@ impl LooseFiles {
         let has_name = |name: &str| sources.iter().any(|source| base_name(&source.name) == name);
         let has_only_its_unit = has_name(SERVICE) && !has_name("kubelet.service");
         for source in sources {
-            let is_nameless_drop_in = source.name.ends_with(".conf")
+            let is_nameless_drop_in = source.has_ending(".conf")
                 && source.text.contains("[Service]")
                 && !format!("{} {}", source.name, source.text)
                     .to_lowercase()

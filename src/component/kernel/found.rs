@@ -24,6 +24,8 @@ pub struct Found {
     pub sysctls: Vec<ConfFile>,
     pub modules: Vec<ConfFile>,
     pub logind: Vec<ConfFile>,
+    /// Files that were given from one of those folders, where systemd skips them for their names.
+    pub skipped: Vec<Arc<Source>>,
 }
 
 impl Found {
@@ -32,6 +34,7 @@ impl Found {
             sysctls: files_of(root, &SYSCTL_FOLDER),
             modules: files_of(root, &MODULES_FOLDER),
             logind: files_of(root, &LOGIND_FOLDER),
+            skipped: Vec::new(),
         }
     }
 
@@ -41,7 +44,7 @@ impl Found {
         let lines: Vec<Span> = sysctl::significant_lines(source).collect();
         let (folder, files) = if is_placed_in(path, &SYSCTL_FOLDER) || are_sysctls(&lines) {
             (&SYSCTL_FOLDER, &mut self.sysctls)
-        } else if is_placed_in(path, &MODULES_FOLDER) || are_modules(path, &lines) {
+        } else if is_placed_in(path, &MODULES_FOLDER) || are_modules(source, &lines) {
             (&MODULES_FOLDER, &mut self.modules)
         } else if lines.first().is_some_and(|line| line.text() == "[Login]") {
             (&LOGIND_FOLDER, &mut self.logind)
@@ -55,8 +58,12 @@ impl Found {
             _ => path.file_name().unwrap_or_default().display().to_string(),
         };
         let source = Arc::clone(source);
-        files.push(ConfFile { name, source });
-        files.sort_by(|a, b| a.name.cmp(&b.name));
+        if lies_in(path, folder) && !name.is_empty() && !layout::is_read(&name) {
+            self.skipped.push(source);
+        } else {
+            let position = files.partition_point(|file| file.name <= name);
+            files.insert(position, ConfFile { name, source });
+        }
         true
     }
 }
@@ -94,10 +101,12 @@ fn is_placed_in(path: &Path, folder: &Folder) -> bool {
         .linked
         .as_ref()
         .is_some_and(|old| has_same_name(path, old.path));
-    is_linked
-        || path
-            .parent()
-            .is_some_and(|parent| parent.ends_with(folder.name))
+    is_linked || lies_in(path, folder)
+}
+
+fn lies_in(path: &Path, folder: &Folder) -> bool {
+    path.parent()
+        .is_some_and(|parent| parent.ends_with(folder.name))
 }
 
 /// Half of the lines are enough, since the others are what there is to report.
@@ -112,9 +121,9 @@ fn are_sysctls(lines: &[Span]) -> bool {
     !lines.is_empty() && lines.iter().filter(is_assignment).count() * 2 >= lines.len()
 }
 
-fn are_modules(path: &Path, lines: &[Span]) -> bool {
+fn are_modules(source: &Source, lines: &[Span]) -> bool {
     let is_list_of_names = |line: &Span| line.text().split(' ').all(sysctl::is_module_name);
-    path.extension().is_some_and(|ending| ending == "conf")
+    source.has_ending(".conf")
         && lines.iter().any(|line| sysctl::is_module_name(line.text()))
         && lines.iter().all(is_list_of_names)
 }

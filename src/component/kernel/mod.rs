@@ -11,6 +11,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use self::found::{ConfFile, Found};
+use self::rules::HOST_FILE_NOT_READ;
 use crate::base::source::{Source, Spanned};
 use crate::diagnostic::Finding;
 use crate::syntax::sysctl::{self, Assignment};
@@ -37,6 +38,10 @@ impl Kernel {
             files: found.sysctls.len() + found.modules.len() + found.logind.len(),
             ..Self::default()
         };
+        for source in &found.skipped {
+            let message = format!("systemd skips {} because of its name", source.name);
+            findings.push(HOST_FILE_NOT_READ.at(&source.span(0..0), message));
+        }
         for file in &found.sysctls {
             let assignments = sysctl::assignments(&file.source, findings);
             kernel.sysctls.extend(assignments);

@@ -58,7 +58,11 @@ impl Arg {
     pub fn flag(&self, minor: Minor, findings: &mut Vec<Finding>) -> Option<&'static Flag> {
         let flag = Catalog::of(minor).flag(&self.name);
         if flag.is_none() {
-            findings.push(unknown_flag(&self.name, minor).at(self.span.as_ref()));
+            findings.push(
+                unknown_flag(&self.name, minor)
+                    .at(self.span.as_ref())
+                    .judged_by("kubelet", minor),
+            );
         }
         flag
     }
@@ -169,6 +173,7 @@ fn stray(word: &str, span: &Span, previous: Option<&Arg>, minor: Minor) -> Findi
     STRAY_ARGUMENT
         .at(span, message)
         .with_help(likely_cause(word))
+        .judged_by("kubelet", minor)
 }
 
 fn likely_cause(word: &str) -> Option<String> {

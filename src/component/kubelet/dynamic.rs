@@ -19,7 +19,7 @@ pub fn flags(host: &Host) -> Result<[Arg; 2], String> {
     if host.catalog().flag("--dynamic-config-dir").is_none() {
         let minor = host.version.value.minor;
         return Err(format!(
-            "was removed from the kubelet before {minor}; its replacement is `delivery: file`, \
+            "is gone from kubelet {minor}; its replacement is `delivery: file`, \
              or `dropIn` (--config-dir) over kubeadm's config"
         ));
     }

@@ -66,13 +66,13 @@ impl UnknownName<'_> {
             )
         } else if catalog.is_from_pre_releases && !suggest::is_slip(self.name, known) {
             format!(
-                "{kind} {name} is unknown in the pre-releases of {minor}, and is passed on \
+                "{kind} {name} is unknown in the pre-releases of kubelet {minor}, and is passed on \
                  unchecked in case the release has it"
             )
         } else {
             return None;
         };
-        Some(BEYOND_CATALOG.finding(message))
+        Some(BEYOND_CATALOG.finding(message).judged_by("kubelet", minor))
     }
 }
 

@@ -37,7 +37,10 @@ pub fn finding(minor: Minor, parent: &str, path: &str, entry: &Entry) -> Finding
         quoted(path),
         what_is_lost(path, entry)
     );
-    UNKNOWN_FIELD.at(&entry.key_span, message).with_help(help)
+    UNKNOWN_FIELD
+        .at(&entry.key_span, message)
+        .with_help(help)
+        .judged_by("kubelet", minor)
 }
 
 fn what_is_lost(path: &str, entry: &Entry) -> String {

@@ -3,14 +3,15 @@
 //! While files move, the ledger is away and a journal lists both the old and the new ones. A run
 //! that is killed then leaves no ledger that lies, and the next run still knows what is nodepack's.
 
+mod commit;
 pub(super) mod special;
 
-use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Context, anyhow, bail};
@@ -20,7 +21,6 @@ use super::history::{History, Release};
 use super::ledger::{self, Entry, Ledger};
 use super::spool::Spool;
 use crate::base::digest::{Hashing, hash_stream};
-use crate::tree::special::Form;
 
 const STAGING: &str = ".nodepack-staging";
 const JOURNAL: &str = ".nodepack-journal";
@@ -37,6 +37,8 @@ pub struct Folder {
     pub history: History,
     /// The links among those. Each is replaced or pruned before anything is written below it.
     own_links: HashSet<String>,
+    /// The positions in `previous`, by the paths of their files.
+    by_path: OnceLock<BTreeMap<PathBuf, usize>>,
     staged_count: AtomicUsize,
     _lock: File,
 }
@@ -100,6 +102,21 @@ pub fn foreign(path: &Path) -> anyhow::Error {
     )
 }
 
+/// Fails if something else than a folder is where the output belongs.
+pub fn refuse_file(path: &Path) -> anyhow::Result<()> {
+    if path.exists() && !path.is_dir() {
+        bail!(
+            "cannot use {} for output: it is not a folder",
+            path.display()
+        );
+    }
+    Ok(())
+}
+
+fn cannot_write(path: &Path) -> String {
+    format!("cannot write {}", path.display())
+}
+
 fn ignore_missing(result: io::Result<()>) -> io::Result<()> {
     match result {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
@@ -128,6 +145,7 @@ impl Folder {
         waiting: impl FnOnce(),
     ) -> anyhow::Result<Self> {
         let unusable = || format!("cannot use {} for output", path.display());
+        refuse_file(path)?;
         let lock = fs::create_dir_all(path)
             .and_then(|()| File::open(path))
             .with_context(unusable)?;
@@ -148,6 +166,7 @@ impl Folder {
             earlier: previous.earlier,
             history: History::default(),
             own_links,
+            by_path: OnceLock::new(),
             staged_count: AtomicUsize::new(0),
             _lock: lock,
         })
@@ -167,7 +186,7 @@ impl Folder {
     ) -> anyhow::Result<Staged> {
         let target = self.path.join(&entry.file);
         self.stage_for(&target, entry, mode, write)
-            .with_context(|| format!("cannot write {}", target.display()))
+            .with_context(|| cannot_write(&target))
     }
 
     /// Stages the file in place, if it has this mode and the entry's size and digest.
@@ -231,7 +250,7 @@ impl Folder {
         if will_be_pruned || self.is_below_a_link(file) {
             return Ok(None);
         }
-        bail!("a folder or a symbolic link is in its place")
+        bail!("what is in its place is not a plain file, but a folder, a symbolic link or the like")
     }
 
     fn in_staging(&self, name: &str) -> PathBuf {
@@ -244,13 +263,19 @@ impl Folder {
 
     /// Whether pruning leaves nothing of a folder, so that a file can take its name.
     fn is_own_folder(&self, folder: &Path) -> bool {
+        let by_path = self.by_path.get_or_init(|| {
+            let paths = self.previous.iter().map(|entry| self.path_of(entry));
+            paths.zip(0..).collect()
+        });
         let is_own = |found: walkdir::DirEntry| {
-            let (path, mut previous) = (found.path(), self.previous.iter());
-            if found.file_type().is_dir() {
-                previous.any(|entry| self.path_of(entry).starts_with(path))
-            } else {
-                previous.any(|entry| self.path_of(entry) == path && has_content(path, entry))
+            let path = found.path();
+            if !found.file_type().is_dir() {
+                let position = by_path.get(path);
+                return position.is_some_and(|at| has_content(path, &self.previous[*at]));
             }
+            // Paths sort by their components, so what lies below a folder comes right after it.
+            let next = by_path.range(path.to_owned()..).next();
+            next.is_some_and(|(next, _)| next.starts_with(path))
         };
         WalkDir::new(folder)
             .into_iter()
@@ -269,180 +294,6 @@ impl Folder {
 
     fn is_below_a_link(&self, file: &str) -> bool {
         folders_above(file).any(|folder| self.path.join(folder).is_symlink())
-    }
-
-    /// Moves `staged` into place. Of the previous files, those that `keep` refuses are deleted.
-    /// `companion` may stage a second index, which comes and goes with the ledger.
-    pub fn commit(
-        self,
-        staged: &[Staged],
-        keep: impl Fn(&Entry) -> bool,
-        companion: impl FnOnce(&Self, &[&Entry]) -> anyhow::Result<Option<Staged>>,
-    ) -> anyhow::Result<Outcome> {
-        self.refuse_links(staged)?;
-        let mut entries: Vec<&Entry> = staged.iter().map(|staged| &staged.entry).collect();
-        let fresh: HashMap<&str, &Entry> = entries
-            .iter()
-            .map(|entry| (entry.file.as_str(), *entry))
-            .collect();
-        let mut obsolete = Vec::new();
-        for entry in &self.previous {
-            if let Some(successor) = fresh.get(entry.file.as_str()) {
-                // A rename puts no folder in the place of anything else, nor the other way round.
-                if special::is_folder(entry) != special::is_folder(successor) {
-                    obsolete.push(entry);
-                }
-                continue;
-            }
-            if !keep(entry) {
-                obsolete.push(entry);
-            } else if has_size(&self.path_of(entry), entry) {
-                entries.push(entry);
-            }
-        }
-        entries.sort_by_key(|entry| &entry.file);
-
-        // Everything that takes space is written before anything is touched.
-        let mut indexes: Vec<Staged> = companion(&self, &entries)?.into_iter().collect();
-        let earlier = self.history.beyond(&entries);
-        indexes.push(self.stage_ledger(self.ledger_name, entries, earlier)?);
-        let moving: Vec<&Staged> = staged
-            .iter()
-            .filter(|staged| staged.temporary.is_some())
-            .collect();
-        let mut outcome = Outcome {
-            written: moving.len(),
-            unchanged: staged.len() - moving.len(),
-            ..Outcome::default()
-        };
-
-        let changes_files = !moving.is_empty() || !obsolete.is_empty();
-        if changes_files {
-            self.replace_indexes_with_journal(&indexes, &moving)?;
-        }
-        // Backwards, so that a folder is empty by its turn.
-        obsolete.sort_by_key(|entry| Reverse(&entry.file));
-        let is_wanted_folder =
-            |name: &str| fresh.get(name).is_some_and(|it| special::is_folder(it));
-        for entry in obsolete {
-            self.prune(entry, is_wanted_folder, &mut outcome)?;
-        }
-        for staged in moving {
-            self.place(staged)?;
-        }
-        for index in &indexes {
-            if changes_files && index.temporary.is_none() {
-                // An index that has not changed comes back with its old time.
-                fs::rename(
-                    self.in_staging(&index.entry.file),
-                    self.path_of(&index.entry),
-                )?;
-            } else {
-                self.place(index)?;
-            }
-        }
-        ignore_missing(fs::remove_file(self.path.join(JOURNAL)))?;
-        Ok(outcome)
-    }
-
-    fn stage_ledger(
-        &self,
-        name: &str,
-        entries: Vec<&Entry>,
-        earlier: Vec<&Release>,
-    ) -> anyhow::Result<Staged> {
-        let entry = Entry {
-            file: name.into(),
-            ..Entry::default()
-        };
-        self.stage(entry, 0o644, |out| ledger::write(entries, earlier, out))
-    }
-
-    /// Writes the journal, and then moves the indexes, which are about to be untrue, into the staging folder.
-    fn replace_indexes_with_journal(
-        &self,
-        indexes: &[Staged],
-        moving: &[&Staged],
-    ) -> anyhow::Result<()> {
-        let new_entries = moving.iter().map(|staged| &staged.entry);
-        let journal = self.previous.iter().chain(new_entries).collect();
-        // A run that is killed may have pruned a revision before it has placed the next.
-        let earlier = self.history.releases().collect();
-        self.place(&self.stage_ledger(JOURNAL, journal, earlier)?)?;
-        for index in indexes.iter().rev() {
-            let aside = self.in_staging(&index.entry.file);
-            ignore_missing(fs::rename(self.path_of(&index.entry), aside))?;
-        }
-        Ok(())
-    }
-
-    fn refuse_links(&self, staged: &[Staged]) -> anyhow::Result<()> {
-        let mut seen = HashSet::new();
-        for folder in staged
-            .iter()
-            .flat_map(|staged| folders_above(&staged.entry.file))
-        {
-            if seen.insert(folder)
-                && !self.own_links.contains(folder)
-                && self.path.join(folder).is_symlink()
-            {
-                bail!(
-                    "{} is a symbolic link, and nodepack writes through none",
-                    self.path.join(folder).display()
-                );
-            }
-        }
-        Ok(())
-    }
-
-    fn place(&self, staged: &Staged) -> anyhow::Result<()> {
-        let Some(temporary) = &staged.temporary else {
-            return Ok(());
-        };
-        let target = self.path_of(&staged.entry);
-        if let Some(form @ Form::Folder { .. }) = &staged.entry.special {
-            if target.is_symlink() {
-                return Err(foreign(&target));
-            }
-            return special::make(&target, form)
-                .with_context(|| format!("cannot write {}", target.display()));
-        }
-        // Most files go into a folder that is there, so it is made only when the move fails.
-        if fs::rename(temporary, &target).is_ok() {
-            return Ok(());
-        }
-        fs::create_dir_all(target.parent().unwrap_or(&self.path))
-            .and_then(|()| fs::rename(temporary, &target))
-            .with_context(|| format!("cannot write {}", target.display()))
-    }
-
-    /// Deletes an obsolete file and the folders that this empties, unless the file was edited.
-    fn prune(
-        &self,
-        entry: &Entry,
-        is_wanted_folder: impl Fn(&str) -> bool,
-        outcome: &mut Outcome,
-    ) -> anyhow::Result<()> {
-        let path = self.path_of(entry);
-        if self.is_below_a_link(&entry.file) || !has_content(&path, entry) {
-            if path.symlink_metadata().is_ok() {
-                outcome.spared.push(path.display().to_string());
-            }
-            return Ok(());
-        }
-        if !special::is_folder(entry) {
-            fs::remove_file(&path).with_context(|| format!("cannot remove {}", path.display()))?;
-        } else if fs::remove_dir(&path).is_err() {
-            return Ok(());
-        }
-        outcome.pruned += 1;
-        for folder in folders_above(&entry.file).rev() {
-            // Only an empty folder can be removed.
-            if is_wanted_folder(folder) || fs::remove_dir(self.path.join(folder)).is_err() {
-                break;
-            }
-        }
-        Ok(())
     }
 }
 

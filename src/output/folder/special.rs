@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering;
 
 use anyhow::Context;
 
-use super::{Folder, Staged, foreign};
+use super::{Folder, Staged, cannot_write, foreign};
 use crate::output::ledger::Entry;
 use crate::tree::special::Form;
 
@@ -85,7 +85,7 @@ impl Folder {
         }
         let number = self.staged_count.fetch_add(1, Ordering::Relaxed);
         let temporary = self.in_staging(&number.to_string());
-        make(&temporary, form).with_context(|| format!("cannot write {}", target.display()))?;
+        make(&temporary, form).with_context(|| cannot_write(&target))?;
         staged.temporary = Some(temporary);
         Ok(staged)
     }

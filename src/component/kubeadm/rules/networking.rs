@@ -157,8 +157,11 @@ pub fn proxy(cx: &mut Context, proxy: &Field) {
                 "{}, which kube-proxy {minor} does not offer by default",
                 mode.state()
             );
-            cx.findings
-                .push(PROXY_MODE_UNAVAILABLE.at(mode.span(), message));
+            cx.findings.push(
+                PROXY_MODE_UNAVAILABLE
+                    .at(mode.span(), message)
+                    .judged_by("kube-proxy", minor),
+            );
         } else {
             cx.choice(&mode, Choice::ProxyMode);
         }

@@ -46,14 +46,17 @@ pub fn read(
             format!("{key} is given twice, and in a drop-in kubelet {minor} exits on that");
         let finding = DUPLICATE_KEY
             .at(&duplicate.kept, message)
-            .with_severity(Severity::Error);
+            .with_severity(Severity::Error)
+            .judged_by("kubelet", minor);
         findings.push(finding.also(Some(&duplicate.lost), "first given here"));
     }
     if Catalog::of(minor).behaviour.drop_ins_reset_other_fields {
         let message = format!(
             "kubelet {minor} resets the fields that a --config-dir drop-in leaves out to their defaults"
         );
-        let finding = DROP_IN_IGNORED.at(&root.span, message);
+        let finding = DROP_IN_IGNORED
+            .at(&root.span, message)
+            .judged_by("kubelet", minor);
         findings.push(finding.with_help("use a single config file".to_owned()));
     }
     let decoded = decode::decode(root, minor, Reading::AsDropIn, findings);
@@ -70,7 +73,12 @@ pub fn lost_in_drop_in(resolv_conf: &Setting, minor: Minor) -> Option<Finding> {
     }
     let value = quoted(resolv_conf.text());
     let message = format!("kubelet {minor} ignores resolvConf {value} in a drop-in");
-    Some(DROP_IN_IGNORED.finding(message).at(resolv_conf.span()))
+    Some(
+        DROP_IN_IGNORED
+            .finding(message)
+            .at(resolv_conf.span())
+            .judged_by("kubelet", minor),
+    )
 }
 
 impl Config {
@@ -156,7 +164,10 @@ impl Merge<'_> {
                 "kubelet {} ignores null for {name} in a drop-in, and keeps the main file's value",
                 self.config.version.minor
             );
-            let finding = DROP_IN_IGNORED.finding(message).at(null.span());
+            let finding = DROP_IN_IGNORED
+                .finding(message)
+                .at(null.span())
+                .judged_by("kubelet", self.config.version.minor);
             self.findings
                 .push(finding.with_help(format!("remove {name} from the main file")));
         }
@@ -182,7 +193,10 @@ impl Merge<'_> {
                     "with --config-dir, kubelet {} turns the main file's empty {path} back into `{default}`",
                     self.config.version.minor
                 );
-                let finding = DROP_IN_IGNORED.finding(message).at(empty.span());
+                let finding = DROP_IN_IGNORED
+                    .finding(message)
+                    .at(empty.span())
+                    .judged_by("kubelet", self.config.version.minor);
                 self.findings
                     .push(finding.with_help(format!("set `{path}: {empty}` in a drop-in")));
             }
@@ -248,8 +262,12 @@ impl Merge<'_> {
                 ))
             };
             let help = format!("did you mean `{path}`? Upper and lower case differ");
-            self.findings
-                .push(finding.at(Some(&key.span)).with_help(help));
+            self.findings.push(
+                finding
+                    .at(Some(&key.span))
+                    .with_help(help)
+                    .judged_by("kubelet", minor),
+            );
         }
     }
 
@@ -328,8 +346,9 @@ impl Merge<'_> {
                     quoted(setting.text()),
                     self.config.version.minor
                 );
+                let finding = DROP_IN_RELATIVE_PATH.finding(message).at(setting.span());
                 self.findings
-                    .push(DROP_IN_RELATIVE_PATH.finding(message).at(setting.span()));
+                    .push(finding.judged_by("kubelet", self.config.version.minor));
             }
         }
     }

@@ -169,7 +169,7 @@ impl Word {
         findings.push(if row.value.treatment == Treatment::MayBeTaken {
             let taker = row.value.other;
             let message = format!("kubelet {minor} exits on {name}, unless this is {taker}, which keeps that flag for itself");
-            REMOVED_FLAG.at(span, message).with_severity(Severity::Warning)
+            REMOVED_FLAG.at(span, message).with_severity(Severity::Warning).judged_by("kubelet", minor)
         } else {
             refused(self.tool, name, span)
         });

@@ -57,7 +57,7 @@ pub struct Fragment {
     tool: &'static str,
     /// As in `KubeadmConfigTemplate/workers/joinConfiguration`.
     pub label: String,
-    span: Span,
+    pub span: Span,
     /// The kubelet's version, if a document states it.
     version: Option<Spanned<Version>>,
     form: Form,

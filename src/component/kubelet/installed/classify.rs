@@ -55,7 +55,7 @@ pub fn syntax(source: &Source) -> Syntax {
             .and_then(|rest| rest.split(']').next())
             .is_some_and(|name| directives::SECTIONS.contains(&name) || name == "Slice")
     };
-    let has_ending = |endings: &[&str]| endings.iter().any(|ending| source.name.ends_with(ending));
+    let has_ending = |endings: &[&str]| endings.iter().any(|ending| source.has_ending(ending));
     let Some(first) = lines.next() else {
         return if has_ending(&[".yaml", ".yml", ".json", ".conf"]) {
             Syntax::Yaml

@@ -19,10 +19,10 @@ pub fn by_syntax(source: &Arc<Source>) -> Option<Finding> {
     };
     let what = if source.text.starts_with("#!") {
         "a script"
-    } else if source.name.ends_with(".toml")
-        || source.text.lines().map(str::trim_start).any(is_table)
-    {
+    } else if source.has_ending(".toml") || source.text.lines().map(str::trim_start).any(is_table) {
         "another program's TOML"
+    } else if source.has_ending(".csv") || source.has_ending(".tsv") {
+        "a table"
     } else {
         return None;
     };
@@ -37,10 +37,11 @@ pub fn by_content(roots: &[&Tree]) -> Option<Finding> {
     }
     let what = match first.text_at("kind") {
         Some(kind) => format!("a document of kind {}", quoted(kind)),
-        None if is_profile(first) => {
-            return Some(
-                not_read(&first.span, "a profile").with_help("run `nodepack check` on it"),
-            );
+        None if is_profile(first) || is_layer_of_profile(first) => {
+            let name = &first.span.source.name;
+            let message = format!("{name} is a profile, not a node's file, so it is not judged");
+            let finding = NOT_READ.at(&first.span, message);
+            return Some(finding.with_help(format!("run `nodepack check {name}`")));
         }
         None => "YAML without a setting of the kubelet".into(),
     };
@@ -79,6 +80,11 @@ fn not_read(span: &Span, what: &str) -> Finding {
     NOT_READ
         .at(span, message)
         .with_help("leave it out, or waive `not-read`")
+}
+
+fn is_layer_of_profile(root: &Tree) -> bool {
+    let keys = root.entries().iter().map(|entry| entry.key.to_string());
+    profile::file::are_keys_of_profile(&Vec::from_iter(keys))
 }
 
 fn is_profile(root: &Tree) -> bool {

@@ -1,6 +1,6 @@
 //! Files given one by one, whose places on the node are not known.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::base_name;
@@ -89,14 +89,14 @@ impl LooseFiles {
             .filter_map(|line| source.text[line].trim().strip_prefix("ExecStart="))
             .collect();
         let is_whole =
-            name.ends_with(".service") || (!commands.is_empty() && !commands.contains(&""));
-        let is_drop_in = name.ends_with(".conf") || !is_whole;
+            source.has_ending(".service") || (!commands.is_empty() && !commands.contains(&""));
+        let is_drop_in = source.has_ending(".conf") || !is_whole;
         let is_foreign = if is_drop_in {
             name.contains(".service.d/") && !name.contains("kubelet.service.d/")
         } else {
             !base_name(name).contains("kubelet") && !source.text.contains("/kubelet")
         };
-        if is_foreign || self.containerd.has_unit(source) || name.ends_with(".slice") {
+        if is_foreign || self.containerd.has_unit(source) || source.has_ending(".slice") {
             self.slices.push(base_name(name).into());
             self.slices
                 .extend(super::created_cgroups(&unit::parse(source, findings)));
@@ -129,20 +129,18 @@ impl Files for LooseFiles {
 
     /// A file takes the place of the path with its name; any others fill the remaining places.
     fn env_files(&self, paths: &[&str]) -> EnvironmentFiles {
+        let mut positions: HashMap<&str, usize> = HashMap::new();
+        for (position, path) in paths.iter().enumerate() {
+            positions.entry(base_name(path)).or_insert(position);
+        }
+        let position_of = |file: &Arc<Source>| positions.get(base_name(&file.name)).copied();
         let mut files = self.env_files.clone();
-        files.sort_by_key(|file| {
-            paths
-                .iter()
-                .position(|path| base_name(path) == base_name(&file.name))
-                .unwrap_or(usize::MAX)
-        });
-        let has_name = |file: &Arc<Source>, path: &str| base_name(path) == base_name(&file.name);
-        let unnamed = files
-            .iter()
-            .filter(|file| !paths.iter().any(|path| has_name(file, path)));
+        files.sort_by_key(|file| position_of(file).unwrap_or(usize::MAX));
+        let unnamed = files.iter().filter(|file| position_of(file).is_none());
         // Debian's and RPM's places for one file have the same name.
+        let given: HashSet<&str> = files.iter().map(|file| base_name(&file.name)).collect();
         let mut open: Vec<&str> = paths.to_vec();
-        open.retain(|path| !files.iter().any(|file| has_name(file, path)));
+        open.retain(|path| !given.contains(base_name(path)));
         let names: HashSet<&str> = open.iter().map(|path| base_name(path)).collect();
         let are_all = unnamed.clone().count() >= names.len();
         // Nothing says which place a file of another name takes, so none is called missing.

@@ -20,7 +20,8 @@ impl Builder<'_> {
             let message = format!("credentialProviders is set, but kubelet {minor} has none");
             let finding = CONFLICTING_SETTINGS
                 .at(&keys.span, message)
-                .also(Some(&host.version.span), "version");
+                .also(Some(&host.version.span), "version")
+                .judged_by("kubelet", minor);
             return self
                 .findings
                 .push(finding.with_help("upgrade to 1.20 or later"));

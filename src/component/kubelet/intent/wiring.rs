@@ -75,8 +75,9 @@ impl Builder<'_> {
         };
         flags.unwrap_or_else(|cause| {
             let message = format!("delivery `{}` {cause}", delivery.name());
+            let finding = UNSUPPORTED_DELIVERY.finding(message).at(delivery.span());
             self.findings
-                .push(UNSUPPORTED_DELIVERY.finding(message).at(delivery.span()));
+                .push(finding.judged_by("kubelet", self.host.version.value.minor));
             as_file
         })
     }
@@ -89,7 +90,7 @@ impl Builder<'_> {
             return Err(format!("lies over kubeadm's config, but join is `{join}`"));
         }
         if !self.catalog.behaviour.drop_in_delivery {
-            return Err(format!("needs a newer kubelet than {minor}"));
+            return Err(format!("is too new for kubelet {minor}"));
         }
         if !host.paths.config.ends_with(".conf") {
             return Err("needs paths.config to end in `.conf`".into());

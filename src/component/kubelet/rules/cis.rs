@@ -165,10 +165,7 @@ pub fn check(config: &Config, findings: &mut Vec<Finding>) {
         } else {
             cx.state(name)
         };
-        cx.report(
-            &[name],
-            rule.finding(format!("{} fails: {state}", citation(config, id))),
-        );
+        cx.report(&[name], failure(rule, config, id, &state));
     }
 }
 
@@ -177,10 +174,8 @@ pub fn check_modes(config: &Config, files: &RootedFiles, findings: &mut Vec<Find
     let mut check = |id: &str, path: &str, most: u32| {
         let mode = files.root.mode(path).unwrap_or(0) & 0o7777;
         if mode & !most != 0 {
-            let citation = citation(config, id);
-            let message =
-                format!("{citation} fails: {path} has mode {mode:04o}, more than {most:04o}");
-            findings.push(FILE_MODE.finding(message));
+            let cause = format!("{path} has mode {mode:04o}, more than {most:04o}");
+            findings.push(failure(&FILE_MODE, config, id, &cause));
         }
     };
     for path in files.unit_paths() {
@@ -200,9 +195,11 @@ pub fn check_modes(config: &Config, files: &RootedFiles, findings: &mut Vec<Find
 }
 
 /// Ids move between editions, so a finding names both.
-fn citation(config: &Config, id: &str) -> String {
-    format!(
-        "check {id} of CIS Kubernetes Benchmark {}",
-        config.catalog.behaviour.cis_edition
-    )
+fn failure(rule: &'static Rule, config: &Config, id: &str, cause: &str) -> Finding {
+    const BENCHMARK: &str = "CIS Kubernetes Benchmark";
+    let edition = &config.catalog.behaviour.cis_edition;
+    rule.finding(format!(
+        "check {id} of {BENCHMARK} {edition} fails: {cause}"
+    ))
+    .judged_by(BENCHMARK, edition)
 }

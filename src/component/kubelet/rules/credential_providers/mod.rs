@@ -66,7 +66,8 @@ pub fn check(cx: &mut Context, node: &Installed) {
             return cx.findings.push(
                 CONFIG_NOT_READ
                     .at(span, message)
-                    .with_help("upgrade to 1.20 or later"),
+                    .with_help("upgrade to 1.20 or later")
+                    .judged_by("kubelet", minor),
             );
         }
         if is_unread {
