@@ -10,9 +10,13 @@ pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         return None;
     }
     let tolerance = (word.len() / 3).clamp(1, 4);
+    let letters = word.chars().count();
     candidates
         .into_iter()
-        .map(|candidate| (strsim::osa_distance(&word, &fold(candidate)), candidate))
+        .map(|candidate| (fold(candidate), candidate))
+        // Each letter that one has more is an edit, and most candidates end here.
+        .filter(|(folded, _)| folded.chars().count().abs_diff(letters) <= tolerance)
+        .map(|(folded, candidate)| (strsim::osa_distance(&word, &folded), candidate))
         .filter(|(distance, _)| *distance <= tolerance)
         .min()
         .map(|(_, candidate)| candidate)

@@ -1,7 +1,7 @@
 //! The files that belong with a loose containerd config: its imports, and the `.d` folders beside it.
 
-use std::collections::HashSet;
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{Holder, Input, LooseFile, loose_file};
@@ -48,48 +48,82 @@ impl Places for Beside<'_> {
 impl Input<'_> {
     /// Gives each set of loose files with a config what belongs with it. Such a file is then no node by itself.
     pub fn gather_containerd_files(&mut self) {
-        let names: Vec<Arc<str>> = self.nodes.keys().cloned().collect();
-        for name in names {
-            let Some(Holder::Files(files)) = self.nodes.get(&name).map(|node| &node.holder) else {
-                continue;
-            };
-            let mut files = files.clone();
-            let mut configs = files
-                .iter()
-                .flatten()
-                .filter(|source| loose::role_of(source) == Some(Role::Config));
-            let Some(config) = configs
-                .next()
-                .map(|source| normalize(Path::new(&source.name)))
-            else {
-                continue;
-            };
-            files.extend(imports_of(self.workspace, &files).into_iter().map(Ok));
-            let known: HashSet<String> = files
-                .iter()
-                .flatten()
-                .map(|source| loose::path_of(source))
-                .collect();
-            let belongs = |file: &LooseFile| {
-                file.as_ref().is_ok_and(|source| {
-                    let path = loose::path_of(source);
-                    known.contains(&path)
-                        || (is_in_folder_beside(&config, &path) && loose::role_of(source).is_some())
-                })
-            };
-            self.nodes.retain(|other, node| match &node.holder {
-                Holder::Files(theirs) if *other != name && theirs.iter().all(belongs) => {
-                    let new = theirs
-                        .iter()
-                        .flatten()
-                        .filter(|source| !known.contains(&loose::path_of(source)));
-                    files.extend(new.cloned().map(Ok));
-                    false
+        // The nodes of loose files, each by its first file's path, and by each folder whose `.d` folder holds that.
+        let mut by_path: BTreeMap<PathBuf, Vec<usize>> = BTreeMap::new();
+        for (position, node) in self.nodes.values().enumerate() {
+            if let (Holder::Files(_), Some(path)) = (&node.holder, node.holder.first_path()) {
+                let path = normalize(path);
+                for folder in path
+                    .ancestors()
+                    .skip(1)
+                    .filter(|folder| is_drop_in_folder(folder))
+                {
+                    let above = folder.parent().unwrap_or(folder);
+                    by_path.entry(above.to_owned()).or_default().push(position);
                 }
-                _ => true,
-            });
-            self.nodes[&name].holder = Holder::Files(files);
+                by_path.entry(path).or_default().push(position);
+            }
         }
+        let mut absorbed = HashSet::new();
+        for position in 0..self.nodes.len() {
+            if !absorbed.contains(&position) {
+                self.gather_for(position, &by_path, &mut absorbed);
+            }
+        }
+        let mut positions = 0..;
+        self.nodes
+            .retain(|_, _| positions.next().is_some_and(|at| !absorbed.contains(&at)));
+    }
+
+    /// Gathers for the node at one position, and notes the positions of the nodes that it takes in.
+    fn gather_for(
+        &mut self,
+        position: usize,
+        by_path: &BTreeMap<PathBuf, Vec<usize>>,
+        absorbed: &mut HashSet<usize>,
+    ) {
+        let Holder::Files(files) = &self.nodes[position].holder else {
+            return;
+        };
+        let mut sources = files.iter().flatten();
+        let Some(config) = sources.find(|source| loose::role_of(source) == Some(Role::Config))
+        else {
+            return;
+        };
+        let config = normalize(Path::new(&config.name));
+        let mut files = files.clone();
+        files.extend(imports_of(self.workspace, &files).into_iter().map(Ok));
+        let known: HashSet<String> = files
+            .iter()
+            .flatten()
+            .map(|source| loose::path_of(source))
+            .collect();
+        let belongs = |file: &LooseFile| {
+            file.as_ref().is_ok_and(|source| {
+                let path = loose::path_of(source);
+                known.contains(&path)
+                    || (is_in_folder_beside(&config, &path) && loose::role_of(source).is_some())
+            })
+        };
+        // Only these can belong, and looking at every node for every config would take too long.
+        let mut candidates: BTreeSet<usize> = BTreeSet::new();
+        let beside = config.parent().and_then(|folder| by_path.get(folder));
+        candidates.extend(beside.into_iter().flatten());
+        for path in &known {
+            candidates.extend(by_path.get(Path::new(path)).into_iter().flatten());
+        }
+        for other in candidates {
+            if let Holder::Files(theirs) = &self.nodes[other].holder
+                && other != position
+                && theirs.iter().all(belongs)
+                && absorbed.insert(other)
+            {
+                let theirs = theirs.iter().flatten();
+                let new = theirs.filter(|source| !known.contains(&loose::path_of(source)));
+                files.extend(new.cloned().map(Ok));
+            }
+        }
+        self.nodes[position].holder = Holder::Files(files);
     }
 }
 
@@ -99,11 +133,11 @@ fn is_in_folder_beside(config: &Path, path: &str) -> bool {
         .parent()
         .and_then(|folder| Path::new(path).strip_prefix(folder).ok());
     let first = rest.and_then(|rest| rest.parent()?.iter().next());
-    first.is_some_and(|folder| {
-        Path::new(folder)
-            .extension()
-            .is_some_and(|ending| ending == "d")
-    })
+    first.is_some_and(|folder| is_drop_in_folder(Path::new(folder)))
+}
+
+fn is_drop_in_folder(folder: &Path) -> bool {
+    folder.extension().is_some_and(|ending| ending == "d")
 }
 
 /// Lists the files that these import by relative paths, and that are not among them.

@@ -20,6 +20,7 @@ mod open_packages;
 mod own_files;
 mod package_digests;
 mod pipes;
+mod quadratic_inputs;
 mod repeated_findings;
 mod reports;
 #[allow(dead_code)]

@@ -1,6 +1,6 @@
 //! Renders `kernel`, with what the host's other settings need.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use super::layout;
 use super::needs::{self, FORWARDING, PROTECT, TUNABLES};
@@ -112,18 +112,13 @@ fn add_needed_sysctls<'a>(
 
 /// Lists the stated modules in their order, and then those that the sysctls exist by.
 fn modules<'a>(kernel: &'a Kernel, sysctls: &Sysctls) -> Vec<Spanned<&'a str>> {
-    let mut modules: Vec<Spanned<&str>> = Vec::new();
     let stated = kernel.modules.items().iter();
     let stated = stated.map(|module| Spanned::new(module.value.as_str(), &module.span));
     let needed = sysctls
         .iter()
         .filter_map(|(key, sysctl)| Some(Spanned::new(needs::module_of(key)?, sysctl.origin)));
-    for module in stated.chain(needed) {
-        let name = sysctl::canonical_module(module.value);
-        let mut earlier = modules.iter();
-        if !earlier.any(|other| sysctl::canonical_module(other.value) == name) {
-            modules.push(module);
-        }
-    }
-    modules
+    let mut names = HashSet::new();
+    let all = stated.chain(needed);
+    all.filter(|module| names.insert(sysctl::canonical_module(module.value)))
+        .collect()
 }

@@ -1,5 +1,6 @@
 //! Judges the host's sysctls and modules, alone and against the kubelet's settings.
 
+use std::collections::HashMap;
 use std::net::Ipv6Addr;
 
 use super::needs::{self, FORWARDING, PROTECT, TUNABLES};
@@ -121,16 +122,19 @@ impl Kernel {
 
     /// Reports each module once, at the first setting that needs it.
     fn missing_modules(&self, findings: &mut Vec<Finding>) {
-        let mut reported = Vec::new();
+        let mut seen = Vec::new();
         for line in self.sysctls.iter().filter(|line| !line.may_fail) {
             let Some(module) = needs::module_of(&line.key) else {
                 continue;
             };
-            let mut loaded = self.modules.iter();
-            if reported.contains(&module) || loaded.any(|own| needs::provides(&own.value, module)) {
+            if seen.contains(&module) {
                 continue;
             }
-            reported.push(module);
+            seen.push(module);
+            let mut loaded = self.modules.iter();
+            if loaded.any(|own| needs::provides(&own.value, module)) {
+                continue;
+            }
             let message = format!(
                 "{} needs the module {module}, which none of the files loads",
                 line.key
@@ -187,9 +191,13 @@ impl Kernel {
     /// Applies what holds only for a profile's files. On a node, it is the purpose of one file to
     /// override another, and other names are backups.
     pub fn check_shipped(&self, bundle: &Bundle, findings: &mut Vec<Finding>) {
-        for (position, line) in self.sysctls.iter().enumerate() {
-            let mut later = self.sysctls[position + 1..].iter();
-            if let Some(winner) = later.rfind(|other| other.key == line.key)
+        let last_lines: HashMap<&str, &Assignment> = self
+            .sysctls
+            .iter()
+            .map(|line| (line.key.as_str(), line))
+            .collect();
+        for line in &self.sysctls {
+            if let Some(winner) = last_lines.get(line.key.as_str())
                 && words(winner) != words(line)
             {
                 let message = format!("{} is set again later, to another value", line.key);

@@ -175,7 +175,19 @@ fn parse_afresh(source: &Arc<Source>, findings: &mut Vec<Finding>) -> Vec<Direct
     let mut section: Option<String> = None;
     for line in logical_lines(source) {
         findings.extend(unreadable(&line));
-        let Spanned { value: line, span } = line;
+        let Spanned {
+            value: mut line,
+            span,
+        } = line;
+        if line.len() >= LONGEST_LINE {
+            // Judging its millions of words would only delay the refusal. A command keeps its
+            // program, so that the unit is not said to have none.
+            let Some(("ExecStart", command)) = line.split_once('=') else {
+                continue;
+            };
+            let program = command.split_ascii_whitespace().next().unwrap_or_default();
+            line = format!("ExecStart={program}");
+        }
         if let Some(header) = line.strip_prefix('[') {
             if let Some(name) = header.strip_suffix(']') {
                 section = Some(name.to_owned());

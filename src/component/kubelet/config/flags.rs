@@ -2,6 +2,8 @@
 //!
 //! Mirrors `kubeletConfigFlagPrecedence` in `cmd/kubelet/app/server.go`.
 
+use std::mem;
+
 use super::{Config, FEATURE_GATES, Overridden, label};
 use crate::base::secret;
 use crate::catalog::value::{Map, Origin, Setting, Value};
@@ -72,12 +74,17 @@ impl Config {
     }
 
     /// A repeated list or map flag accumulates into `later`; of any other the last wins.
-    fn repeat(&mut self, flag: &Flag, earlier: Setting, later: &mut Setting) {
+    /// What has accumulated is moved and not copied, since a flag may stand thousands of times.
+    fn repeat(&mut self, flag: &Flag, mut earlier: Setting, later: &mut Setting) {
         let name = flag.setting();
-        match &mut later.value {
-            Value::Map(map) => self.accumulate(name, earlier.map(), map),
-            Value::List(items) if flag.syntax != Some(Syntax::Taints) => {
-                *items = [earlier.items(), items].concat();
+        match (&mut earlier.value, &mut later.value) {
+            (Value::Map(all), Value::Map(added)) => {
+                self.accumulate(name, all, mem::take(added));
+                mem::swap(all, added);
+            }
+            (Value::List(all), Value::List(added)) if flag.syntax != Some(Syntax::Taints) => {
+                all.append(added);
+                mem::swap(all, added);
             }
             _ => self.overridden.push(Overridden {
                 name,
@@ -86,19 +93,21 @@ impl Config {
         }
     }
 
-    fn accumulate(&mut self, name: &'static str, earlier: &Map, later: &mut Map) {
-        for (key, entry) in earlier {
-            let Some(kept) = later.get_mut(key) else {
-                later.insert(key.clone(), entry.clone());
-                continue;
-            };
-            if let Value::List(values) = &mut kept.value {
-                *values = [entry.items(), values].concat();
-            } else if kept != entry {
-                let lost = Value::Map([(key.clone(), entry.clone())].into());
-                let lost = Setting::new(lost, &entry.origin);
-                self.overridden.push(Overridden { name, lost });
+    fn accumulate(&mut self, name: &'static str, all: &mut Map, added: Map) {
+        for (key, mut entry) in added {
+            if let Some(mut earlier) = all.remove(&key) {
+                if let (Value::List(values), Value::List(more)) =
+                    (&mut earlier.value, &mut entry.value)
+                {
+                    values.append(more);
+                    mem::swap(values, more);
+                } else if earlier != entry {
+                    let origin = earlier.origin.clone();
+                    let lost = Setting::new(Value::Map([(key.clone(), earlier)].into()), &origin);
+                    self.overridden.push(Overridden { name, lost });
+                }
             }
+            all.insert(key, entry);
         }
     }
 

@@ -1,5 +1,6 @@
 //! The kubelet's command line as its unit gives it, and what of it cannot be seen.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::wrapper::{self, Launch};
@@ -115,17 +116,19 @@ fn missing_environment_files(
     directives: &[Directive],
     env_files: &EnvironmentFiles,
 ) -> Vec<Finding> {
-    let lines = service::since_reset(directives, "EnvironmentFile").into_iter();
-    let missing = lines.filter(|line| env_files.missing.contains(&line.value));
-    let finding = |line: &Directive| {
-        let path = quoted(&line.value);
-        let message = format!(
-            "EnvironmentFile= needs {path}, which is not among the files, so what it sets is not judged"
-        );
-        let help = "give that file too; systemd does not start the kubelet without it";
-        NOT_READ.at(&line.span, message).with_help(help)
-    };
-    missing.map(finding).collect()
+    let missing: HashSet<&String> = env_files.missing.iter().collect();
+    let mut findings = Vec::new();
+    for line in service::since_reset(directives, "EnvironmentFile") {
+        if missing.contains(&line.value) {
+            let message = format!(
+                "EnvironmentFile= needs {}, which is not among the files, so what it sets is not judged",
+                quoted(&line.value)
+            );
+            let help = "give that file too; systemd does not start the kubelet without it";
+            findings.push(NOT_READ.at(&line.span, message).with_help(help));
+        }
+    }
+    findings
 }
 
 fn hidden_by(launch: &Launch, program: &str, exec: &Directive) -> Option<Finding> {
