@@ -1,6 +1,6 @@
 //! Other machines, reached through the user's own programs.
 
-mod answers;
+pub mod answers;
 pub mod files;
 pub mod program;
 pub mod ssh;

@@ -6,7 +6,7 @@
 mod claims;
 mod cluster;
 mod host;
-mod inventory;
+pub mod inventory;
 pub mod kubectl;
 mod machines;
 mod needs;
@@ -19,7 +19,7 @@ mod present;
 pub mod schedule;
 #[cfg(test)]
 mod simulation;
-mod state;
+pub mod state;
 pub mod status;
 mod step;
 mod survey;
