@@ -1,4 +1,4 @@
-//! actionlint passes the workflow of `docs/guides/ci.md`, with shellcheck for its steps.
+//! actionlint passes our own workflows and that of `docs/guides/ci.md`, with shellcheck for their steps.
 
 use crate::support::{Shell, Work, documented};
 
@@ -8,4 +8,9 @@ fn passes_the_documented_workflow() {
     work.write("nodes.yml", &documented("ci.md", "GitHub Actions"));
     // actionlint leaves the steps unchecked if it finds no shellcheck.
     work.is_silent("hash shellcheck\nactionlint nodes.yml");
+}
+
+#[test]
+fn passes_our_own_workflows() {
+    Work::new().is_silent("hash shellcheck\nactionlint \"$CHECKOUT\"/.github/workflows/*.yml");
 }

@@ -21,6 +21,7 @@ mod openssl;
 mod package_managers;
 mod pre_commit;
 mod publishing;
+mod release;
 mod repositories;
 mod routine_upgrades;
 mod rpm_signature;
