@@ -1,17 +1,14 @@
-//! The only code that uses the network.
+//! Downloads, with their retries, limits and progress.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
-use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
 
-use ureq::tls::{RootCerts, TlsConfig};
-
-use super::tls;
-use crate::base::ambient::{Progress, Work};
+use super::client::Client;
+use crate::base::ambient::{Ambient, Progress, Work};
 use crate::base::digest::Hashing;
 use crate::base::limits;
 use crate::profile::grammar;
@@ -21,31 +18,18 @@ const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const DOUBLINGS: u32 = 5;
 
 pub struct Downloader<'a> {
-    agent: ureq::Agent,
+    client: Client,
     retries: u32,
     progress: &'a dyn Progress,
 }
 
 impl<'a> Downloader<'a> {
     /// `timeout` bounds each wait for the server, not the whole download. Proxies come from the environment.
-    pub fn new(timeout: Duration, retries: u32, progress: &'a dyn Progress) -> Self {
-        let timeout = Some(timeout);
-        let config = ureq::Agent::config_builder()
-            .tls_config(
-                TlsConfig::builder()
-                    .root_certs(RootCerts::PlatformVerifier)
-                    .unversioned_rustls_crypto_provider(Arc::new(tls::provider()))
-                    .build(),
-            )
-            .user_agent("nodepack")
-            .timeout_resolve(timeout)
-            .timeout_connect(timeout)
-            .timeout_per_write(timeout)
-            .timeout_per_read(timeout);
+    pub fn new(timeout: Duration, retries: u32, ambient: Ambient<'a>) -> Self {
         Self {
-            agent: config.build().into(),
+            client: Client::new(timeout, ambient.variable),
             retries,
-            progress,
+            progress: ambient.progress,
         }
     }
 
@@ -96,9 +80,11 @@ impl<'a> Downloader<'a> {
     ) -> anyhow::Result<T> {
         let mut attempt = 0;
         loop {
-            let response = self.agent.get(url).call();
-            match response.and_then(|mut response| read(response.body_mut())) {
-                Err(error) if attempt < self.retries && may_pass(&error) => {
+            let response = self.client.get(url);
+            match response.and_then(|mut body| Ok(read(&mut body)?)) {
+                Err(error)
+                    if attempt < self.retries && error.downcast_ref().is_some_and(may_pass) =>
+                {
                     thread::sleep(FIRST_PAUSE * (1 << attempt.min(DOUBLINGS)));
                     attempt += 1;
                 }

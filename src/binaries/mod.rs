@@ -2,8 +2,11 @@
 
 pub mod at_hand;
 pub mod cache;
+mod client;
 pub mod download;
+mod forward;
 pub mod lock;
+mod proxy;
 pub mod specs;
 mod tls;
 pub mod unpack;

@@ -130,7 +130,7 @@ pub struct Fetched {
 pub fn run(downloads: &[Download], options: &Options, ambient: Ambient) -> anyhow::Result<Fetched> {
     let cache = options.store.cache(ambient);
     let mut lock = Lock::read(&options.store.lock)?;
-    let downloader = Downloader::new(options.timeout, options.retries, ambient.progress);
+    let downloader = Downloader::new(options.timeout, options.retries, ambient);
     let mut fetched = Fetched::default();
     for Download { spec, url } in downloads {
         let result = cache.fetch(spec, url, &lock, &downloader);

@@ -237,6 +237,33 @@ fn a_proxy_is_taken_from_the_environment() {
 }
 
 #[test]
+fn a_proxy_that_fails_is_an_error_that_shows_no_password() {
+    let (origin, sandbox) = mirrored("kubelet: upstream");
+    let refusing = Server::start();
+    let address = refusing.url.trim_start_matches("http://");
+    for proxy in [
+        "ftp://me:hunter2@ADDRESS",
+        "http://me:hunter2@127.0.0.1:port",
+        "http://127.0.0.1:1/hunter2@ADDRESS",
+        "me:hunter2#@ADDRESS",
+        "hunter2://",
+        " ",
+        "me:hunter2@ADDRESS",
+    ] {
+        let mut fetch = sandbox.command("fetch --retries 0");
+        Run::of(fetch.env("ALL_PROXY", proxy.replace("ADDRESS", address)))
+            .exits(2)
+            .says("the proxy in ALL_PROXY")
+            .omits("hunter2");
+    }
+    assert_eq!(origin.requests().len(), 0);
+    assert_eq!(
+        refusing.requests(),
+        [format!("{}{KUBELET}.sha256", origin.url)]
+    );
+}
+
+#[test]
 fn a_local_file_is_shared_or_embedded() {
     let sandbox = fleet("{a: , b: }")
         .with("k", elf(AMD64))

@@ -7,6 +7,7 @@ mod ansible;
 mod certificates;
 mod cloud_init;
 mod containerd_rendering;
+mod curl;
 mod https;
 mod ignition;
 mod import;
