@@ -8,10 +8,11 @@ use time::{Duration, OffsetDateTime};
 use super::fleet::ProfileArguments;
 use super::{Status, console};
 use crate::base::ambient::Ambient;
-use crate::base::atomic::{self, NewFile};
+use crate::base::atomic::NewFile;
 use crate::base::duration;
-use crate::command::issue::{self, FORCE, Options};
+use crate::command::issue::{self, Options};
 use crate::diagnostic::{counted, some_of};
+use crate::pki::folder::{self, Existing};
 use crate::pki::{self, token};
 use crate::syntax::yaml::write::document;
 
@@ -80,14 +81,36 @@ pub fn run(command: Command, ambient: Ambient) -> anyhow::Result<Status> {
             force,
         } => {
             let authority = pki::issue::authority(&name, now, days)?;
-            write(&issue::files_of(&output, "ca", authority), force)
+            write(
+                &output,
+                &issue::files_of(&output, "ca", authority),
+                existing(force),
+            )
         }
-        Command::Token { output, ttl, force } => write(&token_files(&output, ttl, now)?, force),
+        Command::Token { output, ttl, force } => {
+            write(&output, &token_files(&output, ttl, now)?, existing(force))
+        }
     }
 }
 
-fn write(files: &[NewFile], force: bool) -> anyhow::Result<Status> {
-    atomic::create_files(files, force, FORCE)?;
+fn existing(force: bool) -> Existing {
+    if force {
+        Existing::Replace
+    } else {
+        Existing::Keep
+    }
+}
+
+fn write(output: &Path, files: &[NewFile], existing: Existing) -> anyhow::Result<Status> {
+    let recovered = folder::recover(output)?;
+    if existing == Existing::Keep && files.iter().any(|file| recovered.contains(&file.path)) {
+        console::print(&format!(
+            "Put the files of an interrupted run in place in {} (--force replaces them)\n",
+            output.display()
+        ))?;
+        return Ok(Status::Clean);
+    }
+    folder::write(files, existing)?;
     console::print_written(files)?;
     Ok(Status::Clean)
 }
@@ -116,7 +139,7 @@ fn issue_all(arguments: Issue, ambient: Ambient) -> anyhow::Result<Status> {
         ca_key: arguments.ca_key,
         output: arguments.output,
         days: arguments.days,
-        force: arguments.force,
+        existing: existing(arguments.force),
     };
     let Some(certificates) = console::result_of(issue::run(&options, ambient)?) else {
         return Ok(Status::Faulty);

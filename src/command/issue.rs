@@ -1,7 +1,7 @@
 //! `pki issue`: a certificate and a key for each host with `join: certificate`.
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -11,18 +11,16 @@ use time::OffsetDateTime;
 
 use super::Outcome;
 use crate::base::ambient::Ambient;
-use crate::base::atomic::{self, NewFile};
+use crate::base::atomic::{NewFile, folder_of};
 use crate::component::local::LocalInputs;
 use crate::fleet::{Fleet, Profiles};
 use crate::pki;
+use crate::pki::folder::{self, Existing};
 use crate::pki::issue::{Authority, Issued};
 use crate::profile::host::Host;
 use crate::profile::keys::cluster::Join;
 use crate::syntax::yaml::Tree;
 use crate::tree::workspace::{Disk, Workspace};
-
-/// What to do about a file that exists already.
-pub const FORCE: &str = "--force replaces it";
 
 pub struct Options {
     pub profiles: Profiles,
@@ -32,8 +30,7 @@ pub struct Options {
     /// Takes the place of each host's `credentials.dir`.
     pub output: Option<PathBuf>,
     pub days: u16,
-    /// Whether existing certificates are replaced, instead of kept.
-    pub force: bool,
+    pub existing: Existing,
 }
 
 #[derive(Default)]
@@ -58,6 +55,7 @@ pub fn run(options: &Options, ambient: Ambient) -> anyhow::Result<Outcome<Certif
     let local = LocalInputs::new(&Disk, ambient);
     let mut authorities: HashMap<PathBuf, Authority> = HashMap::new();
     let mut owners = HashMap::new();
+    let mut recovered = HashSet::new();
     let mut files = Vec::new();
     let mut certificates = Certificates::default();
     for host in &hosts {
@@ -67,6 +65,11 @@ pub fn run(options: &Options, ambient: Ambient) -> anyhow::Result<Outcome<Certif
         let folder = folder.with_context(|| lacks("credentials.dir", "--output"))?;
         let ca = options.ca.as_ref().or(host.cluster.ca.value());
         let ca = ca.with_context(|| lacks("cluster.ca", "--ca"))?;
+        for folder in [folder, folder_of(ca)] {
+            if recovered.insert(folder) {
+                folder::recover(folder)?;
+            }
+        }
         let paths = pki::file_names(&host.name).map(|name| folder.join(name));
         for path in &paths {
             refuse_authority_file(path, host, ca, options)?;
@@ -76,7 +79,7 @@ pub fn run(options: &Options, ambient: Ambient) -> anyhow::Result<Outcome<Certif
                 bail!("the hosts {other} and {name} would share {path}; rename one");
             }
         }
-        if !options.force && paths.iter().all(|path| path.exists()) {
+        if options.existing == Existing::Keep && has_pair(host, &paths)? {
             certificates.kept.push(Arc::clone(&host.name));
             continue;
         }
@@ -90,8 +93,24 @@ pub fn run(options: &Options, ambient: Ambient) -> anyhow::Result<Outcome<Certif
         files.extend(files_of(folder, &host.name, issued));
         certificates.issued += 1;
     }
-    atomic::create_files(&files, options.force, FORCE)?;
+    folder::write(&files, options.existing)?;
     Ok(Outcome::done(fleet.report, certificates))
+}
+
+/// Says whether a host has its certificate and its key. One without the other is an error, since the
+/// other may be kept elsewhere on purpose.
+fn has_pair(host: &Host, [certificate, key]: &[PathBuf; 2]) -> anyhow::Result<bool> {
+    let (present, absent) = match (certificate.exists(), key.exists()) {
+        (true, false) => (certificate, key),
+        (false, true) => (key, certificate),
+        (both, _) => return Ok(both),
+    };
+    bail!(
+        "{} already exists without {}, and nothing was written; remove it, or give `--force --host {}`",
+        present.display(),
+        absent.display(),
+        host.name
+    )
 }
 
 /// Gives the files of a certificate and its key, under the name of their holder.

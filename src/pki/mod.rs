@@ -3,6 +3,7 @@
 mod certificate;
 pub mod credential;
 mod draft;
+pub mod folder;
 pub mod inspect;
 pub mod issue;
 pub mod key;

@@ -322,3 +322,37 @@ fn no_output_shows_a_secret() {
         .ok()
         .omits(SECRET);
 }
+
+#[test]
+fn what_a_killed_run_left_is_finished_or_removed() {
+    let sandbox = with_authority();
+    sandbox.run(&format!("pki issue {CA}")).ok();
+    sandbox.write("pki/.nodepack-notes1", "mine");
+    let whole = sandbox.tree("pki");
+    let script = "cd pki && mkdir .nodepack-pki-unfinished .nodepack-pki-to-add
+        cp a-key.pem .nodepack-pki-unfinished/b-key.pem
+        cp a-key.pem .nodepack-Ab12Cd
+        cp ca.pem .nodepack-pki-to-add/a.pem
+        mv a-key.pem .nodepack-pki-to-add/";
+    sandbox.shell(script).ok();
+    sandbox.run(&format!("pki issue {CA}")).ok().says("kept");
+    assert!(sandbox.tree("pki") == whole, "{:?}", sandbox.list("pki"));
+
+    sandbox.shell("rm pki/a-key.pem").ok();
+    sandbox
+        .run(&format!("pki issue {CA}"))
+        .exits(2)
+        .says("--force --host a");
+}
+
+#[test]
+fn runs_at_the_same_time_leave_whole_pairs() {
+    let sandbox = with_authority();
+    let script = format!("for run in 1 2 3 4; do nodepack pki issue {CA} --force & done; wait");
+    sandbox.shell(&script).omits("error");
+    sandbox.is_clean(CA);
+    assert_eq!(
+        sandbox.list("pki"),
+        ["a-key.pem", "a.pem", "ca-key.pem", "ca.pem"]
+    );
+}

@@ -13,6 +13,7 @@ mod ignition;
 mod import;
 mod inventory;
 mod json_schema;
+mod killed_pki;
 mod kubeadm;
 mod kubectl;
 mod kubelet;
