@@ -21,6 +21,7 @@ mod remote;
 mod render;
 mod rollout;
 mod status;
+mod templates;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -90,6 +91,8 @@ enum Command {
     Pki(pki::Command),
     /// Print a host's config as the cluster's kubelet-config ConfigMap
     Configmap(configmap::Arguments),
+    /// List the built-in templates, or write them out to start from
+    Templates(templates::Arguments),
     /// List the rules, or explain one
     Rules(reference::Rules),
     /// Print the JSON Schema of profiles
@@ -164,7 +167,7 @@ fn dispatch(cli: Cli) -> anyhow::Result<Status> {
     let ambient = Ambient {
         now: now.unix_timestamp(),
         today: stated_day()?.unwrap_or(now.date()),
-        variable: |name| std::env::var(name).ok(),
+        variable: |name| Some(std::env::var_os(name)?.to_string_lossy().into_owned()),
         progress: &Bar::default(),
     };
     match cli.command {
@@ -182,6 +185,7 @@ fn dispatch(cli: Cli) -> anyhow::Result<Status> {
         Command::Fetch(arguments) => fetch::run(arguments, ambient),
         Command::Pki(command) => pki::run(command, ambient),
         Command::Configmap(arguments) => configmap::run(arguments, ambient),
+        Command::Templates(arguments) => templates::run(&arguments),
         Command::Rules(arguments) => reference::rules(&arguments),
         Command::Schema(arguments) => reference::schema(&arguments),
         Command::Completions { shell } => reference::completions(shell),

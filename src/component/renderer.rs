@@ -17,7 +17,7 @@ use crate::tree::special::Special;
 pub struct Renderer<'a> {
     pub host: &'a Host,
     pub templates: &'a Templates,
-    pub variables: &'a Variables,
+    pub variables: &'a Variables<'a>,
     pub findings: &'a mut Vec<Finding>,
     bundle: Bundle,
 }
@@ -26,7 +26,7 @@ impl<'a> Renderer<'a> {
     pub fn new(
         host: &'a Host,
         templates: &'a Templates,
-        variables: &'a Variables,
+        variables: &'a Variables<'a>,
         findings: &'a mut Vec<Finding>,
     ) -> Self {
         Self {

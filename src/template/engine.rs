@@ -14,6 +14,8 @@ use crate::base::limits;
 use crate::syntax::systemd::words;
 use crate::syntax::yaml;
 
+pub const DEFAULT_FILTERS: [&str; 2] = ["default", "d"];
+
 pub fn syntax() -> SyntaxConfig {
     SyntaxConfig::builder()
         .trim_blocks(true)
@@ -34,6 +36,9 @@ pub fn new() -> Environment<'static> {
     engine.set_debug(true);
     engine.set_formatter(print);
 
+    for name in DEFAULT_FILTERS {
+        engine.add_filter(name, default);
+    }
     engine.add_filter("yaml", to_yaml);
     engine.add_filter("unit_word", |word: String| words::quote(&word));
     engine.add_filter("unit_argument", |word: String| words::quote_argument(&word));
@@ -59,6 +64,16 @@ fn print(output: &mut Output, state: &mut State, value: &Value) -> Result<(), Er
         ValueKind::Bool => Ok(write!(output, "{}", value.is_true())?),
         _ => minijinja::escape_formatter(output, state, value),
     }
+}
+
+/// The engine's own filter passes none on, which is what an unset key is.
+fn default(state: &State, value: &Value, arguments: Rest<Value>) -> Result<Value, Error> {
+    let value = if value.is_none() {
+        &Value::UNDEFINED
+    } else {
+        value
+    };
+    filters::default(state, value, arguments)
 }
 
 fn to_yaml(state: &State, value: Value) -> Result<String, Error> {

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use minijinja::{Error, ErrorKind};
 
 use super::TEMPLATE_ERROR;
+use super::built_in::BuiltIn;
 use crate::base::limits::{self, mebibytes};
 use crate::base::secret::Secrecy;
 use crate::base::source::{Source, Span};
@@ -86,6 +87,17 @@ impl From<Limit> for Error {
 enum Cause {
     Limit(Limit),
     Undefined,
+    UnknownBlock {
+        parent: &'static BuiltIn,
+    },
+    OutsideBlocks {
+        parent: &'static BuiltIn,
+    },
+    /// The fault arose in a built-in template that this one extends or includes.
+    InBuiltIn {
+        template: &'static BuiltIn,
+        kind: ErrorKind,
+    },
     Other {
         kind: ErrorKind,
         /// The engine's words, which may quote the template.
@@ -104,6 +116,28 @@ impl Fault {
     pub fn past(limit: Limit, range: Range<usize>) -> Self {
         let cause = Cause::Limit(limit);
         Self { cause, range }
+    }
+
+    pub fn unknown_block(parent: &'static BuiltIn, range: Range<usize>) -> Self {
+        let cause = Cause::UnknownBlock { parent };
+        Self { cause, range }
+    }
+
+    pub fn outside_blocks(parent: &'static BuiltIn, range: Range<usize>) -> Self {
+        let cause = Cause::OutsideBlocks { parent };
+        Self { cause, range }
+    }
+
+    /// Takes an error that has its place in a built-in template, and so none in the user's.
+    pub fn in_built_in(template: &'static BuiltIn, error: &Error) -> Self {
+        let mut fault = Self::of(error, 0..0);
+        if !matches!(fault.cause, Cause::Limit(_)) {
+            fault.cause = Cause::InBuiltIn {
+                template,
+                kind: error.kind(),
+            };
+        }
+        fault
     }
 
     /// Takes the cause from one of the engine's errors.
@@ -134,6 +168,18 @@ impl Fault {
                 &TEMPLATE_ERROR,
                 format!("uses {}, which is undefined", quoted(span.text())),
             ),
+            Cause::UnknownBlock { parent } => (
+                &TEMPLATE_ERROR,
+                format!("has a block that the built-in {} lacks", parent.name),
+            ),
+            Cause::OutsideBlocks { .. } => (
+                &TEMPLATE_ERROR,
+                "extends another, so what it writes outside of a block would be lost".into(),
+            ),
+            Cause::InBuiltIn { template, kind } => (
+                &TEMPLATE_ERROR,
+                format!("fails within the built-in {}: {kind}", template.name),
+            ),
             Cause::Other {
                 detail: Some(detail),
                 ..
@@ -141,7 +187,13 @@ impl Fault {
             Cause::Other { kind, .. } => (&TEMPLATE_ERROR, format!("fails: {kind}")),
         };
         let message = format!("the template {} {predicate}", source.name);
-        Box::new(rule.at(&span, message))
+        let finding = rule.at(&span, message);
+        Box::new(match self.cause {
+            Cause::UnknownBlock { parent } | Cause::OutsideBlocks { parent } => finding.with_help(
+                format!("use one of the blocks {}", parent.blocks.join(", ")),
+            ),
+            _ => finding,
+        })
     }
 
     /// Finds the place in the file as it was saved, which may have Windows line ends.

@@ -4,11 +4,13 @@
 //! of `[s, s]` cost nothing, and printing the result exhausts any machine. The engine has no hook
 //! where it builds a value, so the check is added to the text, as a filter: `[a, b]` becomes
 //! `([a, b]|__bounded)`. No line break is added, so every line keeps its number.
+//!
+//! The same pass lets `default` reach through what is unset, and `extends` find the replaced template.
 
+use minijinja::machinery::Span;
 use minijinja::machinery::ast::{BinOp, BinOpKind, Call, CallArg, Expr, Macro, Spanned, Stmt};
-use minijinja::machinery::{self, Span};
 
-use super::engine;
+use super::{built_in, engine, extension};
 
 /// The name under which [`super::size::bounded`] is a filter.
 pub const FILTER: &str = "__bounded";
@@ -16,6 +18,8 @@ pub const FILTER: &str = "__bounded";
 /// What is added to a template.
 #[derive(Default)]
 pub struct Guards {
+    /// The template's own.
+    name: String,
     /// In the order of the text.
     insertions: Vec<Insertion>,
     /// Whether it has a macro, a block or another template to run, which the engine does on its own stack.
@@ -28,13 +32,16 @@ struct Insertion {
 }
 
 impl Guards {
-    /// Parses a template, and finds the places that need a guard.
-    pub fn of(name: &str, text: &str) -> Result<Self, minijinja::Error> {
-        let mut guards = Self::default();
-        guards.statement(&machinery::parse(text, name, engine::syntax())?);
+    /// Finds the places of a parsed template that need a guard.
+    pub fn of(name: &str, template: &Stmt) -> Self {
+        let mut guards = Self {
+            name: name.to_owned(),
+            ..Self::default()
+        };
+        guards.statement(template);
         // The sort is stable, so at one offset an inner guard closes before an outer one.
         guards.insertions.sort_by_key(|insertion| insertion.offset);
-        Ok(guards)
+        guards
     }
 
     /// The template with its guards.
@@ -160,7 +167,7 @@ impl Guards {
             Stmt::Block(block) => self.body(&block.body),
             Stmt::Import(import) => self.expression(&import.expr),
             Stmt::FromImport(import) => self.expression(&import.expr),
-            Stmt::Extends(extends) => self.expression(&extends.name),
+            Stmt::Extends(extends) => self.parent(&extends.name),
             Stmt::Include(include) => self.expression(&include.name),
             Stmt::Macro(declaration) => self.macro_declaration(declaration),
             Stmt::CallBlock(block) => {
@@ -169,6 +176,39 @@ impl Guards {
             }
             Stmt::Do(statement) => self.call(&statement.call),
             Stmt::EmitRaw(_) | Stmt::Continue(_) | Stmt::Break(_) => {}
+        }
+    }
+
+    /// Turns a template's own name into that of the built-in one which it replaces.
+    fn parent(&mut self, parent: &Expr) {
+        if let Expr::Const(name) = parent
+            && name.value.as_str().and_then(built_in::named).is_some()
+            && extension::built_in_parent(&self.name, parent).is_some()
+        {
+            let after_quote = name.span().start_offset + 1;
+            self.insert(after_quote, built_in::PREFIX.into());
+        }
+        self.expression(parent);
+    }
+
+    /// Turns `vars.a.b` into `(vars.a|default({})).b`, since looking into what is undefined is an error.
+    /// The variable itself must exist, so that a misspelt one is still reported.
+    fn reach_through_unset(&mut self, lookup: &Expr) {
+        let mut ends = Vec::new();
+        let mut subject = lookup;
+        let variable = loop {
+            let (inner, span) = match subject {
+                Expr::GetAttr(attribute) => (&attribute.expr, attribute.span()),
+                Expr::GetItem(item) => (&item.expr, item.span()),
+                Expr::Var(variable) => break variable,
+                _ => return,
+            };
+            ends.push(span.end_offset);
+            subject = inner;
+        };
+        for &end in ends.iter().skip(1) {
+            self.insert(variable.span().start_offset, "(".into());
+            self.insert(end, "|default({}))".into());
         }
     }
 
@@ -237,6 +277,11 @@ impl Guards {
             }
             Expr::Filter(filter) => {
                 self.expressions(&filter.expr);
+                if let Some(value) = &filter.expr
+                    && engine::DEFAULT_FILTERS.contains(&filter.name)
+                {
+                    self.reach_through_unset(value);
+                }
                 self.arguments(&filter.args);
             }
             Expr::Test(test) => {

@@ -1,23 +1,28 @@
 //! The built-in templates and the user's own, and the variables that they see.
 
+pub mod built_in;
 mod complexity;
 pub mod document;
 mod engine;
+mod extension;
 mod fault;
 mod guard;
 mod size;
 mod user;
 pub mod value;
+mod variables;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use minijinja::value::{Serde, merge_maps};
+use minijinja::value::Serde;
 use minijinja::{Environment, Value};
 use serde_json::Value as Json;
 
 use self::fault::{Fault, Limit};
 use self::user::UserTemplate;
+use self::variables::Mentioned;
+pub use self::variables::{Variable, Variables};
 use crate::base::recent::Recent;
 use crate::base::secret::Secrecy;
 use crate::base::source::Source;
@@ -36,38 +41,18 @@ rules! {
         "write `config`, `configFlags`, `kubeconfigFlags` and `flags` in the templates";
 }
 
-const BUILT_IN: [(&str, &str); 6] = [
-    (
-        "kubelet.service",
-        include_str!("../../templates/kubelet.service.j2"),
-    ),
-    (
-        "10-kubeadm.conf",
-        include_str!("../../templates/10-kubeadm.conf.j2"),
-    ),
-    (
-        "kubelet-config.yaml",
-        include_str!("../../templates/kubelet-config.yaml.j2"),
-    ),
-    ("kubeconfig", include_str!("../../templates/kubeconfig.j2")),
-    ("kube.slice", include_str!("../../templates/kube.slice.j2")),
-    (
-        "10-kube-slice.conf",
-        include_str!("../../templates/10-kube-slice.conf.j2"),
-    ),
-];
-
 /// The name of a template of `files` in its engine. No path within a `templates` folder starts with a slash.
 const FILE_TEMPLATE: &str = "/file";
-
-/// What a host's templates see. The names are part of the public interface.
-pub struct Variables(pub Value);
 
 /// The built-in templates, with those of one `templates` folder in their place or beside them.
 pub struct Templates {
     engine: Environment<'static>,
     /// The templates of the folder, by the name that they have in the engine.
     from_folder: HashMap<String, UserTemplate>,
+    /// The variables of each built-in template, by its name.
+    of_built_in: Vec<(&'static str, Mentioned)>,
+    /// Those of all templates in the engine, any of which a user's template may include.
+    of_all: Mentioned,
     /// The templates of `files` that have been used so far, by their path and secrecy.
     of_files: Mutex<HashMap<(String, Secrecy), Compiled>>,
 }
@@ -87,12 +72,20 @@ impl Templates {
         let mut templates = Self {
             engine: engine::new(),
             from_folder: HashMap::new(),
+            of_built_in: Vec::new(),
+            of_all: Mentioned::default(),
             of_files: Mutex::default(),
         };
-        for (name, text) in BUILT_IN {
-            let added = templates.engine.add_template(name, text);
+        for template in &built_in::ALL {
+            let added = templates.engine.add_template(template.name, template.text);
             added.expect("the built-in templates parse");
+            let mentioned = Mentioned::in_template(template.text);
+            templates.of_built_in.push((template.name, mentioned));
+            templates.of_all = templates.of_all.with(mentioned);
         }
+        templates
+            .engine
+            .set_loader(|name| Ok(built_in::original(name).map(|template| template.text)));
         for (file_name, source) in sources {
             if let Err(finding) = templates.add(&file_name, &source) {
                 faults.push(*finding);
@@ -102,11 +95,9 @@ impl Templates {
     }
 
     fn add(&mut self, file_name: &str, source: &Arc<Source>) -> Result<(), Box<Finding>> {
-        let stem = [".j2", ".jinja", ".tmpl"]
-            .iter()
-            .find_map(|ending| file_name.strip_suffix(ending))
-            .unwrap_or(file_name);
-        let name = match suggest::closest(stem, BUILT_IN.map(|(name, _)| name)) {
+        let stem = built_in::stem(file_name);
+        let names = built_in::ALL.iter().map(|template| template.name);
+        let name = match suggest::closest(stem, names) {
             Some(built_in) if built_in == stem => built_in,
             Some(built_in) => {
                 let message = format!("{} replaces no built-in template", source.name);
@@ -118,6 +109,7 @@ impl Templates {
         };
         let template = UserTemplate::compile(&mut self.engine, name, source)
             .map_err(|fault| fault.finding(source))?;
+        self.of_all = self.of_all.with(template.mentioned);
         self.from_folder.insert(name.to_owned(), template);
         Ok(())
     }
@@ -132,12 +124,10 @@ impl Templates {
         thread_local! {
             static KUBECONFIGS: Recent<String, String> = const { Recent::new() };
         }
-        let with_kubeconfig = |body: &Json| {
-            let own = Value::from_pairs([("kubeconfig", Value::from(Serde(body)))]);
-            self.render_in(name, merge_maps([variables.0.clone(), own]))
-        };
+        let with_kubeconfig =
+            |body: &Json| self.render_with(name, variables, Some(Serde(body).into()));
         match kubeconfig {
-            None => self.render_in(name, variables.0.clone()),
+            None => self.render_with(name, variables, None),
             Some(body) if self.from_folder.contains_key(name) => with_kubeconfig(&body),
             // The built-in template uses no other variable that differs between hosts.
             Some(body) => {
@@ -147,10 +137,18 @@ impl Templates {
         }
     }
 
-    fn render_in(&self, name: &str, context: Value) -> Result<String, Box<Finding>> {
+    fn render_with(
+        &self,
+        name: &str,
+        variables: &Variables,
+        kubeconfig: Option<Value>,
+    ) -> Result<String, Box<Finding>> {
         if let Some(template) = self.from_folder.get(name) {
+            let context = variables.context(self.of_all, kubeconfig);
             return self.judge(template, template.render(&self.engine, name, context));
         }
+        let own = self.of_built_in.iter().find(|(own, _)| *own == name);
+        let context = variables.context(own.map_or(self.of_all, |own| own.1), kubeconfig);
         let built_in = self.engine.get_template(name);
         built_in
             .and_then(|template| template.render(context))
@@ -169,9 +167,8 @@ impl Templates {
         let file = self
             .compiled(source)
             .map_err(|fault| fault.finding(source))?;
-        let rendered = file
-            .template
-            .render(&file.engine, FILE_TEMPLATE, variables.0.clone());
+        let context = variables.context(self.of_all.with(file.template.mentioned), None);
+        let rendered = file.template.render(&file.engine, FILE_TEMPLATE, context);
         self.judge(&file.template, rendered)
     }
 
@@ -199,9 +196,15 @@ impl Templates {
             Ok(_) => Err(Fault::past(Limit::Output, 0..0).finding(&template.source)),
             Err(error) => {
                 let error = fault::innermost(&error);
-                let included = error.name().and_then(|name| self.from_folder.get(name));
-                let at_fault = included.unwrap_or(template);
-                Err(at_fault.fault(error).finding(&at_fault.source))
+                let name = error.name().unwrap_or(FILE_TEMPLATE);
+                if let Some(included) = self.from_folder.get(name) {
+                    return Err(included.fault(error).finding(&included.source));
+                }
+                let fault = match built_in::original(name).or(built_in::named(name)) {
+                    Some(built_in) => Fault::in_built_in(built_in, error),
+                    None => template.fault(error),
+                };
+                Err(fault.finding(&template.source))
             }
         }
     }

@@ -4,11 +4,12 @@ use std::panic::resume_unwind;
 use std::sync::Arc;
 use std::thread;
 
-use minijinja::{Environment, Error, ErrorKind, Value};
+use minijinja::{Environment, Error, ErrorKind, Value, machinery};
 
-use super::complexity;
 use super::fault::Fault;
 use super::guard::Guards;
+use super::variables::Mentioned;
+use super::{complexity, engine, extension};
 use crate::base::source::Source;
 
 /// Enough, also in a debug build, for the deepest template that [`complexity::check`] lets through.
@@ -18,6 +19,7 @@ const RENDERER_STACK_BYTES: usize = 16 << 20;
 
 pub struct UserTemplate {
     pub source: Arc<Source>,
+    pub mentioned: Mentioned,
     guards: Guards,
 }
 
@@ -32,11 +34,16 @@ impl UserTemplate {
         let text = source.text.replace("\r\n", "\n");
         complexity::check(&text)?;
         let compile = || {
-            let guards = Guards::of(name, &text)
+            let tree = machinery::parse(&text, name, engine::syntax())
                 .map_err(|error| Fault::of(&error, error.range().unwrap_or_default()))?;
+            extension::check(name, &tree)?;
+            let guards = Guards::of(name, &tree);
             let guarded = guards.apply(&text);
-            let source = Arc::clone(source);
-            let template = Self { source, guards };
+            let template = Self {
+                source: Arc::clone(source),
+                mentioned: Mentioned::in_template(&text),
+                guards,
+            };
             match engine.add_template_owned(name.to_owned(), guarded) {
                 Ok(()) => Ok(template),
                 Err(error) => Err(template.fault(&error)),

@@ -20,5 +20,6 @@ mod saved_files;
 mod server;
 mod specials;
 mod template_limits;
+mod templates;
 mod unpacked;
 mod whole_node;
