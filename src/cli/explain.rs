@@ -1,10 +1,14 @@
 //! `nodepack explain`.
 
+use std::io::{self, IsTerminal};
 use std::path::PathBuf;
+
+use terminal_size::Width;
 
 use super::{Status, console};
 use crate::base::ambient::Ambient;
-use crate::explain::{self, ALLOCATABLE, Answer, Options};
+use crate::explain::terminal::Defaults;
+use crate::explain::{self, ALLOCATABLE, Answer, Explanation, Options};
 use crate::fleet::selection::Selection;
 use crate::fleet::{DEFAULT_PATH, Profiles};
 
@@ -29,6 +33,9 @@ pub struct Arguments {
     /// Override a setting, with YAML for the value; may be repeated
     #[arg(long = "set", value_name = "KEY=VALUE")]
     assignments: Vec<String>,
+    /// On a terminal, show the untouched defaults too, as a pipe always does
+    #[arg(long)]
+    all: bool,
     /// How to print the values
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     output_format: Format,
@@ -58,11 +65,51 @@ pub fn run(arguments: Arguments, ambient: Ambient) -> anyhow::Result<Status> {
         }
         Answer::NoHost => return Ok(Status::Faulty),
     };
-    match (arguments.output_format, options.key.as_deref()) {
+    let key = options.key.as_deref();
+    match (arguments.output_format, terminal_width()) {
         (Format::Json, _) => console::print_json(&explanation.json())?,
-        (Format::Text, Some(ALLOCATABLE)) => console::print(&explanation.allocatable_table())?,
-        (Format::Text, Some(_)) => console::print(&explanation.settings_table())?,
-        (Format::Text, None) => console::print(&explanation.text())?,
+        (Format::Text, None) => console::print(&for_a_pipe(&explanation, key))?,
+        (Format::Text, Some(width)) => {
+            let defaults = if arguments.all {
+                Defaults::Shown
+            } else {
+                Defaults::Folded
+            };
+            console::print(&for_a_terminal(&explanation, key, width, defaults))?;
+        }
     }
     Ok(Status::of(&outcome.report))
+}
+
+/// Gives nothing unless standard output is a terminal.
+fn terminal_width() -> Option<usize> {
+    /// For a terminal that does not say its size, such as a serial line.
+    const USUAL: usize = 80;
+    let size = terminal_size::terminal_size_of(io::stdout());
+    let width = size.map_or(USUAL, |(Width(columns), _)| columns.into());
+    io::stdout().is_terminal().then_some(width)
+}
+
+fn for_a_pipe(explanation: &Explanation, key: Option<&str>) -> String {
+    match key {
+        Some(ALLOCATABLE) => explanation.allocatable_table(),
+        Some(_) => explanation.settings_table(),
+        None => explanation.text(),
+    }
+}
+
+fn for_a_terminal(
+    explanation: &Explanation,
+    key: Option<&str>,
+    width: usize,
+    defaults: Defaults,
+) -> String {
+    match key {
+        Some(ALLOCATABLE) => explanation.allocatable_within(width),
+        Some(_) => explanation.settings_within(width, Defaults::Shown),
+        None => {
+            let settings = explanation.settings_within(width, defaults);
+            format!("{settings}\n{}", explanation.allocatable_within(width))
+        }
+    }
 }

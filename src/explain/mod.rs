@@ -1,7 +1,10 @@
 //! `explain`: each value in effect on a host, with where it came from and what it overrode.
 
+mod fit;
 pub mod present;
 mod rows;
+mod size;
+pub mod terminal;
 
 use anyhow::ensure;
 

@@ -1,10 +1,11 @@
-//! An explanation as tables, or as JSON.
+//! An explanation as tables with every row and whole cells, or as JSON.
 
 use serde::Serialize;
 use serde_json::Value as Json;
 
 use super::Explanation;
 use super::rows::{Row, Source};
+use super::size::{self, Spelling};
 use crate::base::quantity::Quantity;
 use crate::base::source::Span;
 use crate::base::text::{one_line, table};
@@ -103,10 +104,7 @@ impl Explanation {
     }
 
     fn row_json<'a>(&self, row: &'a Row) -> RowJson<'a> {
-        let span = match &row.source {
-            Source::Place(span) => Some(span),
-            Source::KubeletDefault | Source::NodepackDefault => None,
-        };
+        let span = row.span();
         let overrode = row.overrode.iter().map(|earlier| EarlierJson {
             value: &earlier.shown,
             file: &earlier.span.source.name,
@@ -153,6 +151,15 @@ impl Explanation {
     }
 
     pub fn allocatable_table(&self) -> String {
+        let mut text = table(&self.allocatable_rows(size::exact_if_round));
+        for note in self.allocatable_notes(size::exact_if_round) {
+            text.extend([&note, "\n"]);
+        }
+        text
+    }
+
+    /// Gives the headings, and then a row for each resource.
+    pub(super) fn allocatable_rows(&self, of_size: Spelling) -> Vec<Vec<String>> {
         const HEADINGS: [&str; 6] = [
             "Resource",
             "Capacity",
@@ -161,26 +168,35 @@ impl Explanation {
             "evictionHard",
             "Allocatable",
         ];
-        let cell =
-            |amount: Option<Quantity>| amount.map_or("?".into(), |amount| amount.to_string());
-        let mut lines = vec![HEADINGS.map(String::from).to_vec()];
-        for budget in &self.budgets {
-            lines.push(vec![
-                budget.resource.into(),
-                cell(capacity(budget)),
-                cell(Some(budget.kube)),
-                cell(Some(budget.system)),
-                cell(budget.eviction),
-                cell(budget.allocatable()),
-            ]);
-        }
-        let mut text = table(&lines);
-        if let Some(amount) = self.hugepages() {
-            text += &format!("Huge pages take {amount} off allocatable memory.\n");
+        let row = |budget: &Budget, spell: Spelling| {
+            let amounts = [
+                capacity(budget),
+                Some(budget.kube),
+                Some(budget.system),
+                budget.eviction,
+                budget.allocatable(),
+            ];
+            let mut cells = vec![budget.resource.to_owned()];
+            cells.extend(amounts.map(|amount| amount.map_or("?".into(), spell)));
+            cells
+        };
+        let [cpu, memory, storage] = &self.budgets;
+        vec![
+            HEADINGS.map(String::from).to_vec(),
+            row(cpu, |amount| amount.to_string()),
+            row(memory, of_size),
+            row(storage, of_size),
+        ]
+    }
+
+    pub(super) fn allocatable_notes(&self, of_size: Spelling) -> Vec<String> {
+        let mut notes = Vec::new();
+        if let Some(amount) = self.hugepages().map(of_size) {
+            notes.push(format!("Huge pages take {amount} off allocatable memory."));
         }
         if self.budgets.iter().any(|budget| budget.capacity.is_none()) {
-            text += "Set `machine` (cpu, memory, disk) to fill in the rest.\n";
+            notes.push("Set `machine` (cpu, memory, disk) to fill in the rest.".into());
         }
-        text
+        notes
     }
 }

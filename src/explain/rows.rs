@@ -4,6 +4,8 @@ use std::collections::HashSet;
 
 use serde_json::Value as Json;
 
+use super::size;
+use crate::base::quantity::Quantity;
 use crate::base::secret::{self, HIDDEN};
 use crate::base::source::Span;
 use crate::catalog::value::{Origin, Setting, Type};
@@ -58,6 +60,14 @@ impl Row {
         leads(&key, as_field)
             || leads(&key, &as_flag)
             || profile_keys.any(|own| leads(&unquoted(own), &query))
+    }
+
+    /// Gives the place that sets it, unless it is a default.
+    pub fn span(&self) -> Option<&Span> {
+        match &self.source {
+            Source::Place(span) => Some(span),
+            Source::KubeletDefault | Source::NodepackDefault => None,
+        }
     }
 
     fn of_default(key: &str, shown: String) -> Self {
@@ -187,6 +197,7 @@ impl Layers<'_> {
         own.map(|(keys, leaf)| Row {
             source: Source::Place(leaf.span.clone()),
             overrode: self.overridden(keys, leaf),
+            shown: long_content(keys, leaf).unwrap_or_else(|| shown(keys, leaf)),
             ..Row::of_default(&dotted(keys), shown(keys, leaf))
         })
         .collect()
@@ -211,6 +222,13 @@ impl Layers<'_> {
         }
         earlier
     }
+}
+
+/// Gives the size of a file's `content` in larger units than the bytes that JSON counts.
+fn long_content(keys: &[&str], value: &Tree) -> Option<String> {
+    let bytes = i64::try_from(value.text()?.len()).ok()?;
+    (matches!(keys, ["files", .., "content"]) && bytes >= 1024)
+        .then(|| format!("{} of text", size::short(Quantity::of_units(bytes))))
 }
 
 /// Spells a profile's value, as far as it may be shown.

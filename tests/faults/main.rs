@@ -8,6 +8,7 @@ mod diff_work;
 mod dropped_settings;
 mod embedded_binaries;
 mod endings_in_capitals;
+mod explain_terminal;
 #[allow(dead_code)]
 #[path = "../cli/host.rs"]
 mod host;
