@@ -24,7 +24,8 @@ pub use self::rows::{
     Syntax, WithoutGate,
 };
 use self::rows::{
-    DEFAULTS, FIELD_GATES, FLAG_DEFAULTS, GATE_BACKPORTS, GATE_NEEDS, NO_EFFECTS, RANGES, Zero,
+    DEFAULTS, FIELD_GATES, FLAG_DEFAULTS, GATE_BACKPORTS, GATE_NEEDS, NO_EFFECTS, RANGES,
+    UNREAD_GATES, Zero,
 };
 use self::table::{History, Table};
 use self::value::{Setting, Type};
@@ -229,6 +230,11 @@ pub fn later_backport(gate: &str, version: &Version) -> Option<u32> {
     (version.patch? < first).then_some(first)
 }
 
+/// Whether some minor's kubelet reads a gate, or may.
+pub fn kubelet_reads_gate(gate: &str) -> bool {
+    UNREAD_GATES.named(gate).next().is_none()
+}
+
 fn values<T>(table: &'static Table<T>, minor: Minor) -> Vec<&'static T> {
     table.at(minor).map(|row| &row.value).collect()
 }
@@ -301,10 +307,19 @@ mod tests {
             gates.extend(CHOICES.at(minor).filter_map(|row| row.value.gate));
             gates.extend(names(&GATE_BACKPORTS, minor));
             gates.extend(names(&GATE_NEWS, minor));
+            gates.extend(names(&UNREAD_GATES, minor));
             for gate in gates {
                 let has_existed = GATES.named(gate).any(|row| row.first <= minor);
                 assert!(has_existed, "{gate} in {minor}");
             }
+        }
+    }
+
+    #[test]
+    fn a_gate_that_guards_a_setting_counts_as_read() {
+        let of_fields = FIELD_GATES.rows().map(|row| row.value.gate);
+        for gate in of_fields.chain(CHOICES.rows().filter_map(|row| row.value.gate)) {
+            assert!(kubelet_reads_gate(gate), "{gate}");
         }
     }
 

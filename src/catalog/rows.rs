@@ -169,6 +169,10 @@ pub static GATES: LazyLock<Table<Gate>> = LazyLock::new(|| {
     })
 });
 
+/// Gates that only other programs read. The kubelet accepts them, since all share one list.
+pub static UNREAD_GATES: LazyLock<Table<()>> =
+    LazyLock::new(|| Table::parse(include_str!("../../data/unread-gates.tsv"), |_| ()));
+
 /// The patch release that brought a gate to a minor.
 pub static GATE_BACKPORTS: LazyLock<Table<u32>> = LazyLock::new(|| {
     Table::parse(include_str!("../../data/gate-backports.tsv"), |cells| {

@@ -11,7 +11,8 @@ use crate::base::ambient::Ambient;
 use crate::catalog::containerd;
 use crate::catalog::version::Version;
 use crate::diagnostic::Report;
-use crate::diff::present::Comparison;
+use crate::diff::comparison::Comparison;
+use crate::diff::present::Gates;
 use crate::diff::{self, Options};
 use crate::fleet::DEFAULT_PATH;
 
@@ -51,6 +52,9 @@ pub struct Arguments {
     /// Compare only what the programs end up with, and not files, their places or the unit's boilerplate
     #[arg(long)]
     effective: bool,
+    /// List the kubelet's feature gates whose defaults change with the version, and do not only count them
+    #[arg(long)]
+    gates: bool,
     /// Exit with 3 on a warning too
     #[arg(long)]
     strict: bool,
@@ -86,14 +90,19 @@ pub fn run(arguments: Arguments, ambient: Ambient) -> anyhow::Result<Status> {
         }
     };
     console::findings_aside(&comparison.old_errors);
-    print(&comparison, arguments.output_format)?;
+    let gates = if arguments.gates {
+        Gates::Listed
+    } else {
+        Gates::Counted
+    };
+    print(&comparison, arguments.output_format, gates)?;
     if !comparison.unreadable.is_empty() {
         bail!(
             "the old side cannot be read in full: {}",
             options.old.display()
         );
     }
-    let fails_strictly = arguments.strict && comparison.has_warnings();
+    let fails_strictly = arguments.strict && comparison.warnings() > 0;
     if fails_strictly {
         console::say("there are warnings, which --strict counts as errors");
     }
@@ -106,13 +115,14 @@ pub fn run(arguments: Arguments, ambient: Ambient) -> anyhow::Result<Status> {
     })
 }
 
-fn print(comparison: &Comparison, format: Format) -> anyhow::Result<()> {
+fn print(comparison: &Comparison, format: Format, gates: Gates) -> anyhow::Result<()> {
     match format {
-        Format::Text => console::print_styled(&comparison.text()),
-        Format::Markdown => console::print(&comparison.markdown()),
+        Format::Text => console::print_styled(&comparison.text(gates)),
+        Format::Markdown => console::print(&comparison.markdown(gates)),
         Format::Json => console::print_json(&comparison.json()),
         Format::Unified => {
-            // A patch has no place for findings.
+            // A patch has no place for remarks or findings.
+            comparison.downgrade_lines().iter().for_each(console::warn);
             if comparison.errors() > 0 {
                 console::findings_aside(&Report::from_iter(comparison.findings.iter().cloned()));
             }

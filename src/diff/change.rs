@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Deref;
 use std::sync::Arc;
@@ -9,6 +10,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use crate::base::secret;
+use crate::catalog;
 use crate::component::action::Action;
 
 /// The names are part of the public JSON.
@@ -41,6 +43,21 @@ pub enum Kind {
     Warning,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Turn {
+    On,
+    Off,
+}
+
+impl fmt::Display for Turn {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::On => "on",
+            Self::Off => "off",
+        })
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Change {
     pub area: Area,
@@ -53,6 +70,10 @@ pub struct Change {
     pub actions: Vec<Action>,
     /// The field or flag of the kubelet that it is about, if it is about one.
     pub setting: Option<&'static str>,
+    /// Which way the defaults of the gates in `details` go, if it is about those.
+    pub turn: Option<Turn>,
+    /// Whether it is the warning that the content changes under the same revision.
+    pub is_revision_reminder: bool,
 }
 
 impl Change {
@@ -77,6 +98,8 @@ impl Change {
             details: Details::default(),
             actions: actions.into(),
             setting: None,
+            turn: None,
+            is_revision_reminder: false,
         }
     }
 
@@ -105,6 +128,12 @@ impl Change {
     pub fn order(&self, other: &Self) -> Ordering {
         let ours = (self.area, &self.key, self.kind, &self.old, &self.new);
         ours.cmp(&(other.area, &other.key, other.kind, &other.old, &other.new))
+    }
+
+    /// Lists those of the gates in `details` that the kubelet reads.
+    pub fn gates_of_kubelet(&self) -> impl Iterator<Item = &str> {
+        let names = self.details.iter().map(String::as_str);
+        names.filter(|name| catalog::kubelet_reads_gate(name))
     }
 
     pub fn alters_meaning(&self) -> bool {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::change::{Area, Change, Kind};
 use super::snapshot::Snapshot;
-use crate::base::secret::{self, HIDDEN, Secrecy};
+use crate::base::secret::{self, HIDDEN};
 use crate::component::action::Action;
 use crate::component::containerd::config::{Config, Setting};
 use crate::component::containerd::price::{self, Foundation};
@@ -197,11 +197,8 @@ fn of_settings(
     sides: [Option<&Setting>; 2],
     actions: &[Action],
 ) -> Change {
-    let is_secret = sides.iter().flatten().any(|setting| {
-        let source = setting.span.as_ref().map(|span| &span.source);
-        source.is_some_and(|source| source.secrecy == Secrecy::Secret)
-            || secrets::is_secret(name, &setting.value)
-    });
+    let mut settings = sides.iter().flatten();
+    let is_secret = settings.any(|setting| secrets::is_secret_setting(name, setting));
     let shown = |setting: &Setting| match &setting.value {
         _ if is_secret => HIDDEN.to_owned(),
         Value::String(text) if !text.is_empty() => text.clone(),

@@ -6,12 +6,10 @@
 use std::collections::BTreeSet;
 
 use super::snapshot::Snapshot;
-use super::{Area, Change};
+use super::{Area, Change, gates};
 use crate::catalog::value::{Setting, Type};
 use crate::component::action;
 use crate::component::kubelet::secrets;
-
-const GATES: &str = "featureGates";
 
 /// Adds those that `changes` does not list yet.
 pub fn compare(old: &Snapshot, new: &Snapshot, changes: &mut Vec<Change>) {
@@ -24,7 +22,7 @@ pub fn compare(old: &Snapshot, new: &Snapshot, changes: &mut Vec<Change>) {
         let name = field.path;
         let is_listed = changes.iter().any(|change| change.setting == Some(name));
         let is_refused = old.faulty.contains(&name) || new.faulty.contains(&name);
-        if field.kind == Type::Object || name == GATES || is_listed || is_refused {
+        if field.kind == Type::Object || name == gates::FIELD || is_listed || is_refused {
             continue;
         }
         if let Some(change) = one_sided(Area::Config, name, old.explicit(name), new.explicit(name))
@@ -35,10 +33,10 @@ pub fn compare(old: &Snapshot, new: &Snapshot, changes: &mut Vec<Change>) {
             });
         }
     }
-    let (before, after) = (old.map(GATES), new.map(GATES));
-    let gates: BTreeSet<&String> = before.keys().chain(after.keys()).collect();
-    for gate in gates {
-        let key = format!("{GATES}.{gate}");
+    let (before, after) = (old.map(gates::FIELD), new.map(gates::FIELD));
+    let names: BTreeSet<&String> = before.keys().chain(after.keys()).collect();
+    for gate in names {
+        let key = gates::key(gate);
         if !changes.iter().any(|change| change.key == key) {
             changes.extend(one_sided(
                 Area::Gate,

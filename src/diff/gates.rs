@@ -1,106 +1,100 @@
-//! Feature gates: those a side touches in full, and the rest of an upgrade as a count.
+//! Feature gates: those a side touches in full, and the rest of an upgrade as two lists.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
-use super::{Area, Change, Kind};
+use super::change::{Area, Change, Kind, Turn};
 use crate::base::memo::Memo;
-use crate::catalog::value::Map;
+use crate::base::text::counted;
+use crate::catalog::value::{Map, Setting};
 use crate::catalog::version::Minor;
 use crate::catalog::{Catalog, GATES};
 use crate::component::action;
 use crate::component::kubelet::config::{Config, gate_value};
-use crate::diagnostic::counted;
 
-fn on_or_off(value: bool) -> &'static str {
-    if value { "on" } else { "off" }
+pub const FIELD: &str = "featureGates";
+
+/// Gives the key of a change to one gate.
+pub fn key(gate: &str) -> String {
+    format!("{FIELD}.{gate}")
 }
 
 pub fn compare(old: &Config, new: &Config, changes: &mut Vec<Change>) {
-    let named = [old, new]
-        .into_iter()
-        .flat_map(|config| config.map("featureGates").keys())
-        .map(String::as_str);
-    let guarding = new
-        .catalog
-        .field_gates
-        .iter()
-        .filter(|row| {
-            new.explicit(row.name)
-                .is_some_and(|setting| setting.span().is_some())
-        })
-        .map(|row| row.gate);
-    for name in named.chain(guarding).collect::<BTreeSet<_>>() {
-        let set = |config: &Config| {
-            config
-                .map("featureGates")
-                .get(name)
-                .map(|setting| setting.is_true())
-        };
-        // A gate that the catalog lacks is passed on as it stands.
-        let value = |config: &Config| match (config.catalog.gate(name), set(config)) {
-            (None, Some(stated)) => stated,
-            _ => config.gate(name),
-        };
-        let standing = |config: &Config| match config.catalog.gate(name) {
-            Some(gate) => format!(
-                "{}, {} {}",
-                gate.stage,
-                if gate.locked { "locked" } else { "default" },
-                on_or_off(gate.default)
-            ),
-            None => format!("no such gate in {}", config.catalog.minor),
-        };
-        let is_unknown = old.catalog.gate(name).is_none() && new.catalog.gate(name).is_none();
-        let differs = if is_unknown {
-            set(old) != set(new)
-        } else {
-            value(old) != value(new) || standing(old) != standing(new)
-        };
-        if differs {
-            let describe =
-                |config: &Config| Some(format!("{} ({})", value(config), standing(config)));
-            changes.push(Change::new(
-                Area::Gate,
-                format!("featureGates.{name}"),
-                describe(old),
-                describe(new),
-                action::RESTART,
-            ));
+    let named = old.map(FIELD).keys().chain(new.map(FIELD).keys());
+    let mut touched: BTreeSet<&str> = named.map(String::as_str).collect();
+    for row in &new.catalog.field_gates {
+        if new.explicit(row.name).is_some_and(|it| it.span().is_some()) {
+            touched.insert(row.gate);
         }
     }
+    for name in touched {
+        changes.extend(of_gate(name, old, new));
+    }
     if old.catalog.minor != new.catalog.minor {
-        changes.extend(flips(old.catalog, new.catalog).iter().cloned());
+        // They are the same for every host.
+        static KNOWN: LazyLock<Memo<[Minor; 2], Vec<Change>>> = LazyLock::new(Memo::new);
+        let (old, new) = (old.catalog, new.catalog);
+        let both = || [Turn::On, Turn::Off].map(|turn| turning(turn, old, new));
+        changes.extend(KNOWN.get([old.minor, new.minor], || {
+            both().into_iter().flatten().collect()
+        }));
     }
 }
 
-/// The same for every host, so worked out once per pair of minors.
-fn flips(old: &Catalog, new: &Catalog) -> Arc<[Change]> {
-    type Known = Memo<[Minor; 2], Arc<[Change]>>;
-    static KNOWN: LazyLock<Known> = LazyLock::new(Memo::new);
-    let summarise = || {
-        let names: BTreeSet<&str> = GATES.rows().map(|row| row.name).collect();
-        let default = |catalog: &Catalog, name: &str| gate_value(catalog, &Map::new(), name);
-        let flipped = |to: bool| {
-            let names: Vec<String> = names
-                .iter()
-                .filter(|name| default(old, name) != to && default(new, name) == to)
-                .map(|name| (*name).to_owned())
-                .collect();
-            let change = Change::new(
-                Area::Gate,
-                format!("feature gates that turn {}", on_or_off(to)),
-                None,
-                Some(counted(names.len(), "gate")),
-                action::RESTART,
-            );
-            (!names.is_empty()).then_some(Change {
-                kind: Kind::Default,
-                details: names.into(),
-                ..change
-            })
-        };
-        [true, false].into_iter().filter_map(flipped).collect()
+fn of_gate(name: &str, old: &Config, new: &Config) -> Option<Change> {
+    let (before, after) = (describe(name, old), describe(name, new));
+    let is_unknown = old.catalog.gate(name).is_none() && new.catalog.gate(name).is_none();
+    let differs = if is_unknown {
+        stated(name, old) != stated(name, new)
+    } else {
+        before != after
     };
-    KNOWN.get([old.minor, new.minor], summarise)
+    differs.then(|| {
+        Change::new(
+            Area::Gate,
+            key(name),
+            Some(before),
+            Some(after),
+            action::RESTART,
+        )
+    })
+}
+
+fn stated(name: &str, config: &Config) -> Option<bool> {
+    config.map(FIELD).get(name).map(Setting::is_true)
+}
+
+/// Gives a gate's value, and its standing in that minor.
+fn describe(name: &str, config: &Config) -> String {
+    let Some(gate) = config.catalog.gate(name) else {
+        // It is passed on as it stands.
+        let value = stated(name, config).unwrap_or_else(|| config.gate(name));
+        return format!("{value} (no such gate in {})", config.catalog.minor);
+    };
+    let firmness = if gate.locked { "locked" } else { "default" };
+    let default = if gate.default { Turn::On } else { Turn::Off };
+    format!(
+        "{} ({}, {firmness} {default})",
+        config.gate(name),
+        gate.stage
+    )
+}
+
+/// Lists the gates whose default turns this way, whichever program reads them.
+fn turning(turn: Turn, old: &Catalog, new: &Catalog) -> Option<Change> {
+    let to = turn == Turn::On;
+    let default = |catalog: &Catalog, name: &str| gate_value(catalog, &Map::new(), name);
+    let mut names: BTreeSet<&str> = GATES.rows().map(|row| row.name).collect();
+    names.retain(|name| default(old, name) != to && default(new, name) == to);
+    if names.is_empty() {
+        return None;
+    }
+    let key = format!("feature gates that turn {turn}");
+    let count = counted(names.len(), "gate");
+    Some(Change {
+        kind: Kind::Default,
+        details: Vec::from_iter(names.into_iter().map(String::from)).into(),
+        turn: Some(turn),
+        ..Change::new(Area::Gate, key, None, Some(count), action::RESTART)
+    })
 }

@@ -2,43 +2,41 @@
 
 mod allocatable;
 pub mod change;
+pub mod comparison;
 mod containerd;
+mod downgrade;
 mod drop_in;
 mod effective;
 mod files;
 mod gates;
 mod group;
+mod hosts;
 mod kubeadm;
 pub mod nodes;
 mod packaging;
 mod pairing;
+mod pools;
 pub mod present;
 mod settings;
 mod side;
 mod snapshot;
 mod specials;
+mod story;
 mod unified;
 mod units;
 
-use std::collections::HashSet;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use anyhow::ensure;
-use rayon::prelude::*;
 
 use self::change::{Area, Change, Kind};
-use self::group::Grouper;
-use self::pairing::Pair;
-use self::present::Comparison;
-use self::side::{Given, Reading, Side};
+use self::comparison::Comparison;
+use self::side::{Given, Side};
 use self::snapshot::{Provenance, Snapshot};
-use crate::base::ambient::{Ambient, Work};
+use crate::base::ambient::Ambient;
 use crate::catalog::{self, version::Version};
 use crate::component::action;
-use crate::diagnostic::{Finding, Report, Severity, Tag, counted};
-use crate::fleet::BATCH;
-use crate::fleet::checks::FleetChecks;
+use crate::diagnostic::Report;
 use crate::fleet::selection::Selection;
 use crate::input::place::Place;
 use crate::profile::overrides;
@@ -77,8 +75,7 @@ pub fn run(options: &Options, ambient: Ambient) -> anyhow::Result<Outcome> {
         selection,
         ..
     } = options;
-    let changes_a_version = from.is_some() || to.is_some() || options.containerd_to.is_some();
-    let tries_assignments = options.new.is_none() && !changes_a_version;
+    let tries_assignments = options.is_trial();
     ensure!(
         !tries_assignments || !selection.assignments.is_empty(),
         "there is nothing to compare {} with; name a second side, or give --to VERSION",
@@ -149,7 +146,7 @@ pub fn run(options: &Options, ambient: Ambient) -> anyhow::Result<Outcome> {
     }
     let comparison = if old_input.is_complete || old == new {
         let pairs = pairing::pairs(&old_input, new_input, selection.scope()?)?;
-        compare_all(
+        hosts::compare_all(
             options,
             &pairs,
             [&old_side, &new_side],
@@ -166,6 +163,13 @@ pub fn run(options: &Options, ambient: Ambient) -> anyhow::Result<Outcome> {
 }
 
 impl Options {
+    /// Says whether the old side is compared with itself under the assignments.
+    fn is_trial(&self) -> bool {
+        let changes_a_version =
+            self.from.is_some() || self.to.is_some() || self.containerd_to.is_some();
+        self.new.is_none() && !changes_a_version
+    }
+
     /// Gives the command line's layers for a side at `version`, which `option` names.
     fn layers(
         &self,
@@ -182,158 +186,6 @@ impl Options {
             layers.push(overrides::assignment(without_binaries)?);
         }
         Ok(layers)
-    }
-}
-
-/// What came of one pair of hosts. The snapshots are gone, so that a batch stays small.
-struct Compared {
-    /// Absent unless both sides could be read.
-    changes: Option<Vec<Change>>,
-    patch: String,
-    /// Whether the host is on the old side, but only its new side could be read.
-    is_old_lost: bool,
-    old: Reading,
-    new: Reading,
-}
-
-fn compare_pair(
-    pair: &Pair,
-    [old, new]: [&Side; 2],
-    options: &Options,
-) -> anyhow::Result<Compared> {
-    let [mut old, mut new] = side::read_both(pair, old, new)?;
-    let (mut before, mut after) = (old.snapshot.take(), new.snapshot.take());
-    if let Some((before, after)) = before.as_mut().zip(after.as_mut())
-        && options.containerd_to.is_none()
-    {
-        containerd::share_version(before, after);
-    }
-    let is_old_lost = pair.old.is_some() && before.is_none();
-    let is_new_lost = pair.new.is_some() && after.is_none();
-    let mut patch = String::new();
-    if options.wants_patch && !is_old_lost && !is_new_lost {
-        patch = unified::of_host(&pair.name, before.as_ref(), after.as_ref());
-    }
-    let compare = if options.is_effective {
-        effective::changes
-    } else {
-        changes
-    };
-    Ok(Compared {
-        is_old_lost: is_old_lost && after.is_some(),
-        changes: before
-            .zip(after)
-            .map(|(before, after)| compare(&before, &after)),
-        patch,
-        old,
-        new,
-    })
-}
-
-fn compare_all(
-    options: &Options,
-    pairs: &[Pair],
-    sides: [&Side; 2],
-    ambient: Ambient,
-    warnings: &mut Vec<String>,
-) -> anyhow::Result<Result<Comparison, Report>> {
-    let [old, new] = sides;
-    let mut report = Report::from_iter(new.input.findings.iter().cloned());
-    let mut checks = FleetChecks::new(&mut report);
-    let mut of_old = OldFindings::default();
-    of_old.add(old.input.findings.clone());
-    let mut comparison = Comparison::default();
-    let mut grouper = Grouper::default();
-    let mut is_version_guessed = false;
-    ambient
-        .progress
-        .begin("Comparing", Work::Steps(pairs.len()));
-    for batch in pairs.chunks(BATCH) {
-        let results = batch
-            .par_iter()
-            .map(|pair| compare_pair(pair, sides, options));
-        for (pair, compared) in batch
-            .iter()
-            .zip(results.collect::<anyhow::Result<Vec<_>>>()?)
-        {
-            if let Some(changes) = compared.changes {
-                comparison.compared += 1;
-                grouper.add(&pair.name, changes);
-            }
-            if compared.is_old_lost {
-                comparison.unreadable.push(Arc::clone(&pair.name));
-            }
-            comparison.patch += &compared.patch;
-            is_version_guessed |=
-                compared.old.is_version_guessed || compared.new.is_version_guessed;
-            of_old.add(compared.old.report.findings);
-            checks.add(&pair.name, compared.new.report);
-        }
-        ambient.progress.advance(batch.len());
-    }
-    ambient.progress.end();
-    checks.finish();
-
-    if !comparison.unreadable.is_empty() {
-        if comparison.compared == 0 {
-            return Ok(Err(of_old.errors));
-        }
-        comparison.old_errors = of_old.errors;
-    } else if of_old.errors.has_errors() && !report.has_errors() {
-        let errors = counted(of_old.errors.count(Severity::Error), "error");
-        warnings.push(format!(
-            "the old side has {errors}, so it is compared as far as it can be read"
-        ));
-    }
-    if is_version_guessed {
-        let newest = catalog::newest();
-        warnings.push(format!(
-            "neither side says its Kubernetes version, so {newest} is assumed; give --kubernetes-version"
-        ));
-    }
-    let is_news = |finding: &&Finding| match finding.severity {
-        Severity::Error => true,
-        // Two sides that hide the same are not known to be equal.
-        _ if side::is_not_read(finding) => true,
-        Severity::Warning if finding.rule.has(Tag::Unjudged) => true,
-        Severity::Warning => !of_old
-            .known
-            .contains(&(finding.rule.name, finding.message.clone())),
-        Severity::Note => false,
-    };
-    comparison.findings = report
-        .sorted()
-        .into_iter()
-        .filter(is_news)
-        .cloned()
-        .collect();
-    comparison.groups = grouper.finish();
-    for pair in pairs {
-        if pair.old.is_none() {
-            comparison.added.push(Arc::clone(&pair.name));
-        } else if pair.new.is_none() {
-            comparison.removed.push(Arc::clone(&pair.name));
-        }
-    }
-    Ok(Ok(comparison))
-}
-
-#[derive(Default)]
-struct OldFindings {
-    errors: Report,
-    /// Each by its rule and message alone, since an upgrade changes its judge and an edit its line.
-    known: HashSet<(&'static str, String)>,
-}
-
-impl OldFindings {
-    fn add(&mut self, findings: Vec<Finding>) {
-        for finding in findings {
-            self.known
-                .insert((finding.rule.name, finding.message.clone()));
-            if finding.is_error() {
-                self.errors.add(finding, None);
-            }
-        }
     }
 }
 

@@ -197,27 +197,40 @@ pub fn compare(old: &Snapshot, new: &Snapshot, files: &[FilePair], changes: &mut
     let is_same_version = before.name == after.name
         && before.arch == after.arch
         && old.config().version.for_packages() == new.config().version.for_packages();
-    // Under `auto`, `build` finds the right revision.
-    let (true, Revision::Fixed(revision)) = (is_same_version, after.revision) else {
-        return;
-    };
-    let sentence = match before.revision {
-        Revision::Fixed(earlier) if earlier > revision => {
-            "the package's revision goes down, so apt and dnf will not upgrade; raise package.revision"
+    if is_same_version {
+        let revisions = [before.revision, after.revision];
+        changes.extend(revision_warning(revisions, content_differs, new.provenance));
+    }
+}
+
+/// Warns if the new package would not replace the old one, which has the same name and version.
+fn revision_warning(
+    revisions: [Revision; 2],
+    content_differs: bool,
+    new_side: Provenance,
+) -> Option<Change> {
+    let warning = |sentence: &str| Change::warning(Area::Package, sentence);
+    match revisions {
+        [Revision::Fixed(old), Revision::Fixed(new)] if old > new => Some(warning(
+            "the package's revision goes down, so apt and dnf will not upgrade; raise package.revision",
+        )),
+        [Revision::Fixed(old), Revision::Fixed(new)] if old == new && content_differs => {
+            Some(Change {
+                is_revision_reminder: true,
+                ..warning(
+                    "the package's content changes while its version and revision do not, \
+                so apt and dnf will not upgrade; raise package.revision",
+                )
+            })
         }
-        Revision::Fixed(earlier) if earlier == revision && content_differs => {
-            "the package's content changes while its version and revision do not, \
-            so apt and dnf will not upgrade; raise package.revision"
-        }
-        Revision::Fixed(_) => return,
-        // A package has the number that `auto` gave it.
-        Revision::Auto if new.provenance != Provenance::Profile => return,
-        Revision::Auto => {
+        // A package has the number that `auto` gave it, so only a profile can have given `auto` up.
+        [Revision::Auto, Revision::Fixed(_)] if new_side == Provenance::Profile => Some(warning(
             "package.revision is no longer `auto`, and apt and dnf will not upgrade unless it is \
-            above the published one; `build --previous` checks that"
-        }
-    };
-    changes.push(Change::warning(Area::Package, sentence));
+            above the published one; `build --previous` checks that",
+        )),
+        // Under `auto`, `build` finds the right revision.
+        _ => None,
+    }
 }
 
 /// Spells dependencies by name, each lower bound before its upper one.

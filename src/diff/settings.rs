@@ -64,7 +64,7 @@ pub fn compare(old_side: &Snapshot, new_side: &Snapshot, changes: &mut Vec<Chang
     for name in names
         .into_iter()
         .filter(is_comparable)
-        .filter(|name| *name != "featureGates")
+        .filter(|name| *name != gates::FIELD)
     {
         if old_side.may_hide(name) || new_side.may_hide(name) {
             changes.extend(beside_unread(name, [old_side, new_side]));
@@ -96,7 +96,7 @@ pub fn compare(old_side: &Snapshot, new_side: &Snapshot, changes: &mut Vec<Chang
             .compare(changes);
         }
     }
-    match beside_unread("featureGates", [old_side, new_side]) {
+    match beside_unread(gates::FIELD, [old_side, new_side]) {
         Some(change) => changes.push(change),
         None => gates::compare(old, new, changes),
     }

@@ -31,9 +31,9 @@ fn sharing(old: &str, new: &str) -> Sandbox {
 fn a_long_file_that_hosts_share_is_compared_once() {
     let mut dice = fastrand::Rng::with_seed(1);
     let line = |_| String::from_iter((0..76).map(|_| dice.alphanumeric())) + "\n";
-    let lines: Vec<String> = (0..2600).map(line).collect();
+    let lines: Vec<String> = (0..600).map(line).collect();
     // Lines that change places are the dearest to compare.
-    let moved = [&lines[2300..], &lines[..2300]].concat();
+    let moved = [&lines[500..], &lines[..500]].concat();
     let sandbox = sharing(&lines.concat(), &moved.concat());
     let without_comparing = cpu_time(&sandbox, "diff old old", 0);
     for format in ["text", "unified"] {

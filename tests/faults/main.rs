@@ -4,6 +4,7 @@ mod braces;
 mod broken_profiles;
 mod costs;
 mod dependency_order;
+mod diff_reading;
 mod diff_work;
 mod dropped_settings;
 mod embedded_binaries;
