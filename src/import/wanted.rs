@@ -65,7 +65,7 @@ impl Wanted {
     fn drop_secrets(&mut self, node: &Node, draft: &mut Draft) {
         let config = &mut self.config;
         let is_secret = |name: &&str, setting: &mut Setting| secrets::is_secret(name, setting);
-        for (name, _) in config.settings.extract_if(.., is_secret) {
+        for (name, _) in config.settings.take_if(is_secret) {
             draft.leave_out(format!("{name}, whose value may be a secret"));
             self.withheld.insert(name);
         }

@@ -36,7 +36,7 @@ fn of_kubelet(wanted: &Wanted, actual: &NodeState) -> Vec<Override> {
         return found;
     }
     let config = &actual.kubelet.config;
-    for (&name, ours) in &wanted.compiled.config().settings {
+    for &(name, ref ours) in &wanted.compiled.config().settings {
         // kubeadm leaves the taints of the join among its flags, and they count only while registering.
         let is_spent = name == "registerWithTaints";
         if is_spent || matches!(ours.origin, Origin::Kubelet) || config.faulty.contains(&name) {

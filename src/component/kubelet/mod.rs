@@ -11,6 +11,7 @@ pub mod decode;
 pub mod delivered;
 pub mod dynamic;
 pub mod eviction;
+mod fields;
 pub mod flag_value;
 pub mod fragment;
 pub mod installed;

@@ -56,10 +56,10 @@ fn adopt_config(read: &mut Config, intended: &Config) {
             *arg = same.clone();
         }
     }
-    for (name, setting) in &mut read.settings {
+    for (name, setting) in read.settings.iter_mut() {
         adopt_setting(setting, intended.settings.get(name));
     }
-    for (name, setting) in &mut read.from_files {
+    for (name, setting) in read.from_files.iter_mut() {
         adopt_setting(setting, intended.from_files.get(name));
     }
     for overridden in &mut read.overridden {

@@ -111,7 +111,7 @@ pub(super) fn of_kubelet(compiled: &Compiled) -> Vec<Trigger> {
 
 /// Adds the settings that differ from their defaults, so that stating a default changes nothing.
 fn add_settings(groups: &mut Groups, config: &Config, delivery: Delivery) {
-    for (&name, setting) in &config.settings {
+    for &(name, ref setting) in &config.settings {
         if name == "featureGates" {
             add_gates(groups, config, setting.map(), delivery);
             continue;

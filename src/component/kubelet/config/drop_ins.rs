@@ -131,7 +131,7 @@ impl Merge<'_> {
     /// each other. What is left of them is then decoded over the configuration.
     fn patch_internal_form(&mut self, drop_ins: &[Decoded]) {
         let mut patched = Fields::new();
-        for (&path, setting) in drop_ins.iter().flat_map(|drop_in| &drop_in.fields) {
+        for (path, setting) in drop_ins.iter().flat_map(|drop_in| &drop_in.fields) {
             self.ignored_nulls(path, setting);
             if setting.is_null() {
                 patched.retain(|known, _| !is_within(known, path));
@@ -181,8 +181,7 @@ impl Merge<'_> {
             let is_collection = matches!(kind, Some(Type::List(_) | Type::Map(_)));
             is_collection && setting.is_empty() && *path != EVICTION_HARD
         };
-        let omitted: Vec<_> = self.config.settings.extract_if(.., is_omitted).collect();
-        for (path, empty) in omitted {
+        for (path, empty) in self.config.settings.take_if(is_omitted) {
             let is_set_later = self.flags.contains_key(path)
                 || drop_ins.iter().any(|file| file.fields.contains_key(path));
             if let Some(default) = self.config.default(path)

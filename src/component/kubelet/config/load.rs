@@ -63,7 +63,7 @@ impl Config {
     }
 
     fn load_main_file(&mut self, fields: &Fields) {
-        for (&path, setting) in fields {
+        for (path, setting) in fields {
             if !setting.is_null() {
                 self.store(path, self.with_nulls_as_zeros(path, setting));
             }
@@ -117,7 +117,7 @@ impl Config {
     /// Gives a field that has no value one that follows from other settings.
     fn derive(&mut self, path: &'static str, value: Value) {
         let setting = Setting::new(value, &Origin::Kubelet);
-        self.settings.entry(path).or_insert(setting);
+        self.settings.get_or_insert(path, setting);
     }
 
     pub(super) fn default_report_frequency(&mut self) {

@@ -5,9 +5,10 @@
 mod scalars;
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+
 use std::sync::Arc;
 
+pub use super::fields::Fields;
 use super::{API_VERSION, KIND, unknown_field};
 use crate::base::source::Span;
 use crate::catalog::value::{Map, Origin, Setting, Type, Value};
@@ -39,9 +40,6 @@ rules! {
         "The catalog cannot vouch for this. A minor newer than the catalog is judged as the newest known, and the newest may be known only from its pre-releases. What the catalog lacks is passed on unchecked.",
         "check the release notes, or upgrade nodepack";
 }
-
-/// Fields by their dotted path. Objects are flattened; maps and lists are values.
-pub type Fields = BTreeMap<&'static str, Setting>;
 
 /// Whose rules a document is read by.
 #[derive(Clone, Copy, PartialEq)]

@@ -53,7 +53,7 @@ impl Builder<'_> {
     /// Changes the entries of a map field, which is created at `span` if need be.
     pub fn edit_map(&mut self, field: &'static str, span: &Span, edit: impl FnOnce(&mut Map)) {
         let empty = Setting::new(Value::Map(Map::new()), &Origin::File(span.clone()));
-        let setting = self.fields.entry(field).or_insert_with(|| empty.clone());
+        let setting = self.fields.get_or_insert(field, empty.clone());
         if setting.is_null() {
             *setting = empty;
         }
