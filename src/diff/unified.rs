@@ -15,7 +15,7 @@ use crate::tree::file::Kind;
 
 const NO_FILE: &str = "/dev/null";
 
-pub fn text_diff<'a>(old: &'a str, new: &'a str) -> TextDiff<'a, 'a, str> {
+pub fn text_diff<'a>(old: &'a str, new: &'a str) -> TextDiff<'a, 'a, 'a, str> {
     // Past the deadline the result is still right, only longer than it need be.
     TextDiff::configure()
         .timeout(Duration::from_secs(2))
