@@ -74,6 +74,10 @@ impl Fields {
         self.0.iter().map(|(name, _)| name)
     }
 
+    pub fn values(&self) -> impl Iterator<Item = &Setting> {
+        self.0.iter().map(|(_, setting)| setting)
+    }
+
     pub fn iter(&self) -> slice::Iter<'_, (&'static str, Setting)> {
         self.0.iter()
     }
