@@ -140,7 +140,7 @@ fn an_upgrade_counts_the_kubelets_gates_and_lists_them_on_request() {
 
     upgrade("")
         .says(&format!(
-            "gates that turn on by default: {count}; --gates lists them"
+            "gates: {count} turn on by default; --gates lists them"
         ))
         .omits("KubeletPSI");
     for options in [" --gates", " --gates --output-format markdown"] {

@@ -182,16 +182,17 @@ fn of_gates(story: &Story, wanted: Gates, code: Code) -> Option<Entry> {
                 parts.push(Entry::new(Kind::Default, sentence));
             }
         }
-        let count = parts.len() - earlier;
-        if count > 0 {
-            let why = if counts.is_empty() { " by default" } else { "" };
-            counts.push(format!("that turn {turn}{why}: {count}"));
+        match parts.len() - earlier {
+            0 => {}
+            1 => counts.push(format!("1 turns {turn}")),
+            count => counts.push(format!("{count} turn {turn}")),
         }
     }
     if counts.is_empty() {
         return None;
     }
-    let mut sentence = format!("the kubelet's feature gates {}", counts.join(", "));
+    let counts = counts.join(" and ");
+    let mut sentence = format!("the kubelet's feature gates: {counts} by default");
     if wanted == Gates::Counted {
         sentence += &format!("; {} lists them", code("--gates"));
         parts.clear();
