@@ -215,22 +215,24 @@ fn kind_of_text(source: &Arc<Source>) -> Option<Kind> {
     if source.has_ending(".csv") || source.has_ending(".tsv") {
         return Some(Kind::Inventory);
     }
-    // Some tools' documents share most of their keys with a profile.
+    let top_level = top_level_keys(source);
+    if top_level.iter().any(|key| keys::lists_hosts(key)) {
+        return Some(Kind::Profile);
+    }
+    // Some tools' documents share most of their other keys with a profile.
     if fragment::read(source).is_some() {
         return Some(Kind::NodeFile);
     }
-    if is_profile(source) {
+    if yaml::read::first(source).is_ok() && are_keys_of_profile(&top_level) {
         return Some(Kind::Profile);
     }
     let is_of_a_node = classify::is_of_a_node(source) || loose::role_of(source).is_some();
     is_of_a_node.then_some(Kind::NodeFile)
 }
 
-fn is_profile(source: &Arc<Source>) -> bool {
-    let has_hosts = |top_level: &[String]| top_level.iter().any(|key| keys::lists_hosts(key));
-    let Ok(root) = yaml::read::first(source) else {
-        return has_hosts(&guess_keys(source.text.as_bytes()));
-    };
-    let top_level = Vec::from_iter(root.entries().iter().map(|entry| entry.key.to_string()));
-    has_hosts(&top_level) || are_keys_of_profile(&top_level)
+fn top_level_keys(source: &Arc<Source>) -> Vec<String> {
+    match yaml::read::first(source) {
+        Ok(root) => Vec::from_iter(root.entries().iter().map(|entry| entry.key.to_string())),
+        Err(_) => guess_keys(source.text.as_bytes()),
+    }
 }

@@ -71,6 +71,12 @@ fn a_broken_profile_keeps_its_own_error() {
     let text = format!("{BASE}kubelet: {{kind: KubeletConfiguration\nhosts: {{a: }}\n");
     let run = Sandbox::profile(text).run("check profiles/p.yaml");
     run.says("yaml-syntax").omits("nodepack lint");
+    // Talos and cloud-init have these keys.
+    for line in ["machine: {type: m5.large}", "runcmd: [reboot]"] {
+        let text = format!("{BASE}{line}\nhosts: {{a: }}\n");
+        let run = Sandbox::profile(text).run("check profiles/p.yaml");
+        run.says("unknown-key").omits("nodepack lint");
+    }
 }
 
 #[test]
