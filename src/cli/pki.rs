@@ -102,13 +102,11 @@ fn existing(force: bool) -> Existing {
 }
 
 fn write(output: &Path, files: &[NewFile], existing: Existing) -> anyhow::Result<Status> {
-    let recovered = folder::recover(output)?;
-    if existing == Existing::Keep && files.iter().any(|file| recovered.contains(&file.path)) {
+    if !folder::recover(output)?.is_empty() {
         console::print(&format!(
-            "Put the files of an interrupted run in place in {} (--force replaces them)\n",
+            "Put the files of an interrupted run in place in {}\n",
             output.display()
         ))?;
-        return Ok(Status::Clean);
     }
     folder::write(files, existing)?;
     console::print_written(files)?;
