@@ -68,7 +68,11 @@ impl Reader<'_> {
 
 /// Finds the path that a block names in its first line. A comment of several words is none.
 fn path_of(block: &str) -> Option<&str> {
-    let name = block.lines().next()?.strip_prefix("# ")?;
+    let line = block.lines().next()?;
+    let name = match line.strip_prefix("{# ") {
+        Some(comment) => comment.strip_suffix(" #}")?,
+        None => line.strip_prefix("# ")?,
+    };
     (!name.contains(' ')).then_some(name)
 }
 

@@ -81,8 +81,29 @@ fn the_rollout_guide_shows_real_output() {
 }
 
 #[test]
+fn the_upgrade_guide_shows_real_output() {
+    let sandbox = Sandbox::empty().with("home/.gitconfig", GIT_IDENTITY);
+    // The page takes its profile to be committed before its first command.
+    let preamble = "test -d .git || { git init -q && git add profiles && git commit -qm first; }";
+    let reader = Reader {
+        sandbox: &sandbox,
+        preamble,
+    };
+    reader.follow("docs/guides/upgrading.md");
+}
+
+#[test]
 fn the_reference_pages_show_real_output() {
-    for page in ["containerd", "fragments", "host", "kubeadm"] {
+    let pages = [
+        "containerd",
+        "diff",
+        "explain",
+        "fragments",
+        "host",
+        "kubeadm",
+        "templates",
+    ];
+    for page in pages {
         follow_alone(&format!("docs/reference/{page}.md"));
     }
 }

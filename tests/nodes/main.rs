@@ -5,7 +5,6 @@ mod cases;
 mod containerd;
 mod containerd_changes;
 mod diff;
-mod guides;
 mod import;
 mod kubeadm;
 mod kubeadm_verdicts;
