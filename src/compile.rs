@@ -58,44 +58,116 @@ pub struct Compilation {
     pub waivers: Waivers,
 }
 
+/// Gives the number of hosts to compile together, out of so many that the threads share.
+pub fn cohort_size(hosts: usize) -> usize {
+    // More than this gain nothing, since their data then overflows the cache in turn.
+    const LARGEST: usize = 16;
+    hosts
+        .div_ceil(rayon::current_num_threads())
+        .clamp(1, LARGEST)
+}
+
+/// A host between two steps.
+struct Underway<T> {
+    /// Absent for a host that has no usable version.
+    made: Option<T>,
+    findings: Vec<Finding>,
+}
+
+/// Takes each host one step further.
+fn step<A, B>(
+    hosts: Vec<Underway<A>>,
+    work: impl Fn(A, &mut Vec<Finding>) -> B,
+) -> Vec<Underway<B>> {
+    let advance = |Underway { made, mut findings }: Underway<A>| Underway {
+        made: made.map(|made| work(made, &mut findings)),
+        findings,
+    };
+    hosts.into_iter().map(advance).collect()
+}
+
+/// A host with what its kubelet is meant to make of it.
+struct Planned {
+    host: Host,
+    intent: Intent,
+    intended: Config,
+}
+
+struct Rendered {
+    plan: Planned,
+    bundle: Bundle,
+    /// Absent until the files are read back, which they are only if they are all there.
+    read: Option<ReadBack>,
+}
+
+struct ReadBack {
+    state: NodeState,
+    findings: Vec<Finding>,
+}
+
 impl Compiler<'_> {
     pub fn host(&self, entry: &HostEntry) -> Compilation {
-        let mut findings = Vec::new();
-        let compiled = Host::read(entry, self.command_line, &mut findings)
-            .map(|host| self.compile(host, &mut findings));
-        let mut waivers = Waivers::default();
-        if let Some(compiled) = &compiled {
-            waivers = read_waivers(&compiled.host, &mut findings);
-            waivers.apply(&mut findings);
-            if !self.checks_cis {
-                waivers.excuse(Tag::Cis);
-            }
-        }
-        Compilation {
-            compiled,
-            findings,
-            waivers,
-        }
+        self.hosts([entry]).remove(0)
     }
 
-    fn compile(&self, host: Host, findings: &mut Vec<Finding>) -> Compiled {
+    /// Compiles a few hosts, step by step. The code of all the steps overflows a processor's cache,
+    /// so one host after another would take half as long again.
+    pub fn hosts<'e>(&self, entries: impl IntoIterator<Item = &'e HostEntry>) -> Vec<Compilation> {
+        let typed = entries.into_iter().map(|entry| {
+            let mut findings = Vec::new();
+            let made = Host::read(entry, self.command_line, &mut findings);
+            Underway { made, findings }
+        });
+        let planned = step(typed.collect(), |host, findings| self.plan(host, findings));
+        let rendered = step(planned, |plan, findings| self.render(plan, findings));
+        let read = step(rendered, |rendered, findings| read_back(rendered, findings));
+        let judged = step(read, |rendered, findings| self.judge(rendered, findings));
+        judged.into_iter().map(|host| self.waive(host)).collect()
+    }
+
+    fn plan(&self, host: Host, findings: &mut Vec<Finding>) -> Planned {
         let intent = Intent::of(&host, findings);
         let intended = intent.effective(&host, findings);
         findings.extend(version_fault(&host));
         for note in support::notes(host.version.value.minor, self.local.today) {
             findings.push(note.at(Some(&host.version.span)));
         }
-        let mut bundle = component::render(&host, &intent, &intended, self.local, findings);
+        Planned {
+            host,
+            intent,
+            intended,
+        }
+    }
+
+    fn render(&self, plan: Planned, findings: &mut Vec<Finding>) -> Rendered {
+        let bundle = component::render(
+            &plan.host,
+            &plan.intent,
+            &plan.intended,
+            self.local,
+            findings,
+        );
+        Rendered {
+            plan,
+            bundle,
+            read: None,
+        }
+    }
+
+    fn judge(&self, rendered: Rendered, findings: &mut Vec<Finding>) -> Compiled {
+        let Planned {
+            host,
+            intent,
+            intended,
+        } = rendered.plan;
+        let mut bundle = rendered.bundle;
         let context = NodeContext {
             now: Some(self.local.now),
             today: Some(self.local.today),
             ..NodeContext::of(&host)
         };
-        let is_whole = findings
-            .iter()
-            .all(|finding| finding.rule.level != Level::Blocking);
-        let state = if is_whole {
-            read_back(&host, &bundle, intended, context, findings)
+        let state = if let Some(read) = rendered.read {
+            judge_files(&host, &bundle, read, intended, context, findings)
         } else {
             // The files are not all there, but the settings can still be judged in the same run.
             rules::check(&intended, &context, findings);
@@ -118,19 +190,49 @@ impl Compiler<'_> {
             wanted,
         }
     }
+
+    fn waive(&self, judged: Underway<Compiled>) -> Compilation {
+        let mut findings = judged.findings;
+        let mut waivers = Waivers::default();
+        if let Some(compiled) = &judged.made {
+            waivers = read_waivers(&compiled.host, &mut findings);
+            waivers.apply(&mut findings);
+            if !self.checks_cis {
+                waivers.excuse(Tag::Cis);
+            }
+        }
+        Compilation {
+            compiled: judged.made,
+            findings,
+            waivers,
+        }
+    }
 }
 
-/// Reads and judges the rendered files as `lint` does, so that the two cannot differ.
-fn read_back(
+/// Reads the rendered files as `lint` does, so that the two cannot differ.
+fn read_back(mut rendered: Rendered, so_far: &[Finding]) -> Rendered {
+    let is_whole = so_far
+        .iter()
+        .all(|finding| finding.rule.level != Level::Blocking);
+    if is_whole {
+        let mut findings = Vec::new();
+        let files = RootedFiles::of_bundle(&rendered.bundle);
+        let state = NodeState::read(&files, &rendered.plan.host.version.value, &mut findings);
+        rendered.read = Some(ReadBack { state, findings });
+    }
+    rendered
+}
+
+/// Judges the files as `lint` does, and against the profile that they came from.
+fn judge_files(
     host: &Host,
     bundle: &Bundle,
+    read: ReadBack,
     intended: Config,
     context: NodeContext,
     findings: &mut Vec<Finding>,
 ) -> NodeState {
-    let mut found = Vec::new();
-    let files = RootedFiles::of_bundle(bundle);
-    let mut state = NodeState::read(&files, &host.version.value, &mut found);
+    let (mut state, mut found) = (read.state, read.findings);
     let comparison = Comparison {
         host,
         bundle,

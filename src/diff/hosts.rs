@@ -15,6 +15,7 @@ use super::side::{self, Reading, Side};
 use super::{Options, changes, containerd, effective, unified};
 use crate::base::ambient::{Ambient, Work};
 use crate::catalog;
+use crate::compile::cohort_size;
 use crate::diagnostic::{Finding, Report, Severity, Tag, counted};
 use crate::fleet::BATCH;
 use crate::fleet::checks::FleetChecks;
@@ -31,12 +32,7 @@ struct Compared {
     new: Reading,
 }
 
-fn compare_pair(
-    pair: &Pair,
-    [old, new]: [&Side; 2],
-    options: &Options,
-) -> anyhow::Result<Compared> {
-    let [mut old, mut new] = side::read_both(pair, old, new)?;
+fn compare_pair(pair: &Pair, [mut old, mut new]: [Reading; 2], options: &Options) -> Compared {
     let (mut before, mut after) = (old.snapshot.take(), new.snapshot.take());
     if let Some((before, after)) = before.as_mut().zip(after.as_mut())
         && options.containerd_to.is_none()
@@ -56,7 +52,7 @@ fn compare_pair(
     };
     let is_old_lost = is_old_lost && after.is_some();
     let both = before.as_ref().zip(after.as_ref());
-    Ok(Compared {
+    Compared {
         is_old_lost,
         changes: both.map(|(before, after)| compare(before, after)),
         downgrades: both.map_or_else(Vec::new, |(before, after)| {
@@ -65,7 +61,7 @@ fn compare_pair(
         patch,
         old,
         new,
-    })
+    }
 }
 
 /// The inner error is the findings that keep the old side from being read.
@@ -92,8 +88,11 @@ pub fn compare_all(
         .begin("Comparing", Work::Steps(pairs.len()));
     for batch in pairs.chunks(BATCH) {
         let results = batch
-            .par_iter()
-            .map(|pair| compare_pair(pair, sides, options));
+            .par_chunks(cohort_size(batch.len()))
+            .flat_map_iter(|cohort| {
+                let readings = cohort.iter().zip(side::read_pairs(cohort, old, new));
+                readings.map(|(pair, both)| Ok(compare_pair(pair, both?, options)))
+            });
         for (pair, compared) in batch
             .iter()
             .zip(results.collect::<anyhow::Result<Vec<_>>>()?)
@@ -142,9 +141,7 @@ pub fn compare_all(
         // Two sides that hide the same are not known to be equal.
         _ if side::is_not_read(finding) => true,
         Severity::Warning if finding.rule.has(Tag::Unjudged) => true,
-        Severity::Warning => !of_old
-            .known
-            .contains(&(finding.rule.name, finding.message.clone())),
+        Severity::Warning => !of_old.known.contains(&OldFindings::key(finding)),
         Severity::Note => false,
     };
     comparison.findings = report
@@ -168,15 +165,18 @@ pub fn compare_all(
 #[derive(Default)]
 struct OldFindings {
     errors: Report,
-    /// Each by its rule and message alone, since an upgrade changes its judge and an edit its line.
+    /// Each by its rule and wording alone, since an upgrade changes its judge and an edit its line.
     known: HashSet<(&'static str, String)>,
 }
 
 impl OldFindings {
+    fn key(finding: &Finding) -> (&'static str, String) {
+        (finding.rule.name, finding.wording().into_owned())
+    }
+
     fn add(&mut self, findings: Vec<Finding>) {
         for finding in findings {
-            self.known
-                .insert((finding.rule.name, finding.message.clone()));
+            self.known.insert(Self::key(&finding));
             if finding.is_error() {
                 self.errors.add(finding, None);
             }

@@ -51,19 +51,40 @@ pub struct Reading {
     pub is_version_guessed: bool,
 }
 
-/// Reads a pair of nodes. One that has no version of its own takes the other's.
-pub fn read_both(pair: &Pair, old: &Side, new: &Side) -> anyhow::Result<[Reading; 2]> {
+/// Reads a few pairs of nodes. The profiles' hosts are compiled at once, and the rest pair by pair.
+pub fn read_pairs<'a>(
+    pairs: &'a [Pair],
+    old: &'a Side,
+    new: &'a Side,
+) -> impl Iterator<Item = anyhow::Result<[Reading; 2]>> {
+    let before = old.compile_among(pairs.iter().map(|pair| pair.old.as_ref()));
+    let after = new.compile_among(pairs.iter().map(|pair| pair.new.as_ref()));
+    let compiled = before.into_iter().zip(after);
+    pairs
+        .iter()
+        .zip(compiled)
+        .map(|(pair, (before, after))| read_both(pair, [old, new], [before, after]))
+}
+
+/// Reads those of a pair's nodes that are not compiled yet. One that has no version of its own takes the other's.
+fn read_both(
+    pair: &Pair,
+    [old, new]: [&Side; 2],
+    [before, after]: [Option<Reading>; 2],
+) -> anyhow::Result<[Reading; 2]> {
     let (old_node, new_node) = (old.node(pair.old.as_ref()), new.node(pair.new.as_ref()));
+    let read_old = |version| before.map_or_else(|| old.read(old_node, version), Ok);
+    let read_new = |version| after.map_or_else(|| new.read(new_node, version), Ok);
     let version_of = |reading: &Reading| Some(reading.snapshot.as_ref()?.config().version.clone());
     // A profile's version is known only once it has been read.
     if new_node.is_some_and(is_profile) || old_node.is_some_and(is_live) {
-        let after = new.read(new_node, old_node.and_then(|node| old.own_version(node)))?;
+        let after = read_new(old_node.and_then(|node| old.own_version(node)))?;
         ask_for_files_of(&after, old_node);
-        Ok([old.read(old_node, version_of(&after))?, after])
+        Ok([read_old(version_of(&after))?, after])
     } else {
-        let before = old.read(old_node, new_node.and_then(|node| new.own_version(node)))?;
+        let before = read_old(new_node.and_then(|node| new.own_version(node)))?;
         ask_for_files_of(&before, new_node);
-        let after = new.read(new_node, version_of(&before))?;
+        let after = read_new(version_of(&before))?;
         Ok([before, after])
     }
 }
@@ -120,17 +141,48 @@ impl<'a> Side<'a> {
         self.version.clone().or(node.version.clone())
     }
 
+    fn compiler<'c>(&'c self, command_line: &'c [Tree]) -> Compiler<'c> {
+        Compiler {
+            local: &self.local,
+            command_line,
+            checks_cis: false,
+        }
+    }
+
+    /// Reads those of the named nodes that can be compiled together, and gives nothing for the others.
+    fn compile_among<'n>(
+        &self,
+        names: impl Iterator<Item = Option<&'n Arc<str>>>,
+    ) -> Vec<Option<Reading>> {
+        let entry_of = |name| match &self.node(name)?.holder {
+            Holder::Profile(entry) if self.containerd_version.is_none() => Some(entry),
+            _ => None,
+        };
+        let entries = Vec::from_iter(names.map(entry_of));
+        let compiler = self.compiler(&self.layers);
+        let mut compilations = compiler
+            .hosts(entries.iter().flatten().copied())
+            .into_iter();
+        let mut read_next = || Some(self.reading_of(compilations.next()?));
+        entries
+            .iter()
+            .map(|entry| entry.and_then(|_| read_next()))
+            .collect()
+    }
+
+    fn reading_of(&self, compilation: Compilation) -> Reading {
+        let (compiled, report) = HostReport::split(compilation);
+        Reading {
+            snapshot: compiled.map(|compiled| Snapshot::of_profile(compiled, &self.binaries)),
+            report,
+            is_version_guessed: false,
+        }
+    }
+
     /// Under another version of containerd, the `containerd` keys are rendered anew, and a config
     /// under `files` is judged anew.
     fn compile(&self, entry: &HostEntry) -> Compilation {
-        let compile = |command_line: &[Tree]| {
-            let compiler = Compiler {
-                local: &self.local,
-                command_line,
-                checks_cis: false,
-            };
-            compiler.host(entry)
-        };
+        let compile = |command_line: &[Tree]| self.compiler(command_line).host(entry);
         let Some(given) = self.containerd_version else {
             return compile(&self.layers);
         };
@@ -170,15 +222,7 @@ impl<'a> Side<'a> {
         let workspace = self.input.workspace;
         let mut findings = Vec::new();
         let mut snapshot = match &node.holder {
-            Holder::Profile(entry) => {
-                let (compiled, report) = HostReport::split(self.compile(entry));
-                return Ok(Reading {
-                    snapshot: compiled
-                        .map(|compiled| Snapshot::of_profile(compiled, &self.binaries)),
-                    report,
-                    is_version_guessed: false,
-                });
-            }
+            Holder::Profile(entry) => return Ok(self.reading_of(self.compile(entry))),
             Holder::Root { folder, record } => {
                 let node = OpenRoot::new(workspace, folder, record.as_ref())
                     .whole(&version, &mut findings)?;

@@ -14,7 +14,7 @@ use rayon::prelude::*;
 use self::checks::{FleetChecks, HostReport};
 use self::selection::{Scope, Selection};
 use crate::base::ambient::{Ambient, Work};
-use crate::compile::{Compiled, Compiler};
+use crate::compile::{Compiled, Compiler, cohort_size};
 use crate::component::local::LocalInputs;
 use crate::diagnostic::Report;
 use crate::profile::HostEntry;
@@ -98,9 +98,9 @@ impl<'a> Fleet<'a> {
             command_line: &self.layers,
             checks_cis: self.checks_cis,
         };
-        let compile = |entry| {
-            let (compiled, report) = HostReport::split(compiler.host(entry));
-            (compiled.map(&keep), report)
+        let compile = |cohort: &[HostEntry]| {
+            let compilations = compiler.hosts(cohort).into_iter().map(HostReport::split);
+            Vec::from_iter(compilations.map(|(compiled, report)| (compiled.map(&keep), report)))
         };
         let progress = self.ambient.progress;
         progress.begin("Checking", Work::Steps(self.hosts.len()));
@@ -109,8 +109,11 @@ impl<'a> Fleet<'a> {
         for batch in self.hosts.chunks(BATCH) {
             let results: Vec<_> = match batch {
                 // One host needs no threads.
-                [only] => vec![compile(only)],
-                _ => batch.par_iter().map(compile).collect(),
+                [_] => compile(batch),
+                _ => batch
+                    .par_chunks(cohort_size(batch.len()))
+                    .flat_map_iter(compile)
+                    .collect(),
             };
             for (entry, (result, report)) in batch.iter().zip(results) {
                 checks.add(&entry.name, report.of_entry(entry));
