@@ -58,7 +58,7 @@ pub struct Compilation {
     pub waivers: Waivers,
 }
 
-/// Gives the number of hosts to compile together, out of so many that the threads share.
+/// Gives the number of hosts to take through each step together, out of so many that the threads share.
 pub fn cohort_size(hosts: usize) -> usize {
     // More than this gain nothing, since their data then overflows the cache in turn.
     const LARGEST: usize = 16;

@@ -13,6 +13,7 @@ use crate::base::ambient::{Ambient, Work};
 use crate::base::limits;
 use crate::binaries::lock::Lock;
 use crate::binaries::{Binary, Identity};
+use crate::compile::cohort_size;
 use crate::component::first_boot;
 use crate::diagnostic::{Finding, Report};
 use crate::fleet::{Fleet, Profiles};
@@ -181,14 +182,21 @@ fn stage(
     ambient: Ambient,
 ) -> anyhow::Result<Vec<Staged>> {
     let stager = Stager::new(folder);
-    let offer = |job: &Job| {
-        let offered = stager.offer(&packer, job.host(), job.finish(binaries));
+    let offer = |(job, built): (&Job, package::Built)| {
+        let offered = stager.offer(&packer, job.host(), built);
         if let Ok(Offered::Staged(_)) = offered {
             ambient.progress.advance(1);
         }
         offered
     };
-    let offered: Vec<Offered> = jobs.par_iter().map(offer).collect::<anyhow::Result<_>>()?;
+    let offer_cohort = |cohort: &[Job]| {
+        let built = Vec::from_iter(cohort.iter().map(|job| job.finish(binaries)));
+        Vec::from_iter(cohort.iter().zip(built).map(offer))
+    };
+    let offered: Vec<Offered> = jobs
+        .par_chunks(cohort_size(jobs.len()))
+        .flat_map_iter(offer_cohort)
+        .collect::<anyhow::Result<_>>()?;
     let needed = offered.iter().flat_map(|offered| match offered {
         Offered::Staged(_) => &[][..],
         Offered::NeedsBinaries(contents) => contents,

@@ -145,18 +145,17 @@ impl HostPackage {
             manifest.add_files(&package.bundle, &[]);
         }
         let files_digest = package.bundle.digest();
+        let body = manifest.body();
         // The first-boot formats keep every file at its path, and have no `kubelet-node`.
         if format.is_first_boot() {
-            manifest.digest = self.digest_of(&manifest, &package);
+            manifest.digest = self.digest_of(&body, &package);
         } else {
-            let digest = self
-                .digest
-                .get_or_init(|| self.digest_of(&manifest, &package));
+            let digest = self.digest.get_or_init(|| self.digest_of(&body, &package));
             manifest.digest.clone_from(digest);
             manifest.stage(&mut package.bundle);
             let files = &mut package.bundle.files;
             files.extend(kubelet_node::FILES.files.clone());
-            files.insert(manifest::PATH.into(), manifest.to_file());
+            files.insert(manifest::PATH.into(), manifest.to_file(body));
         }
         self.setup.apply(&mut package, format);
         Built {
@@ -182,8 +181,8 @@ impl HostPackage {
     }
 
     /// Works out one digest for all formats, so that each can tell whether another is current.
-    fn digest_of(&self, manifest: &Manifest, package: &Package) -> String {
-        let mut digest = PackageDigest::new(&manifest.body());
+    fn digest_of(&self, manifest_body: &str, package: &Package) -> String {
+        let mut digest = PackageDigest::new(manifest_body);
         // The manifest has the digests of the node's files.
         let mut bare = package.clone();
         bare.bundle = Bundle::default();

@@ -157,7 +157,9 @@ impl Manifest {
 
     /// Spells all but the revision and the digest, which is what the digest covers.
     pub(super) fn body(&self) -> String {
-        let mut out = format!("{HEADER}\n");
+        const USUAL_BYTES: usize = 4 << 10;
+        let mut out = String::with_capacity(USUAL_BYTES);
+        out.extend([HEADER, "\n"]);
         assign(&mut out, "FACTS_FORMAT", &self.format);
         self.identity.write(&mut out);
         assign(&mut out, "MINOR", &self.identity.version.minor.to_string());
@@ -174,9 +176,9 @@ impl Manifest {
         out
     }
 
-    /// Makes the file for [`PATH`]. Beside a secret only root may read it, since it has digests.
-    pub(super) fn to_file(&self) -> File {
-        let mut text = self.body();
+    /// Makes the file for [`PATH`] from [`Self::body`]. Beside a secret only root may read it, since it has digests.
+    pub(super) fn to_file(&self, body: String) -> File {
+        let mut text = body;
         let release = format!("{}-{}", self.identity.version.for_packages(), self.revision);
         assign(&mut text, "REVISION", &release);
         assign(&mut text, "DIGEST", &self.digest);

@@ -84,7 +84,13 @@ impl<T: Fact> Fact for Option<T> {
 
 pub fn assign(out: &mut String, name: &str, fact: &impl Fact) {
     if let Some(text) = fact.spell() {
-        out.extend([name, "='", &text.replace('\'', r"'\''"), "'\n"]);
+        out.extend([name, "='"]);
+        if text.contains('\'') {
+            out.push_str(&text.replace('\'', r"'\''"));
+        } else {
+            out.push_str(&text);
+        }
+        out.push_str("'\n");
     }
 }
 
