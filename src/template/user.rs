@@ -69,7 +69,13 @@ impl UserTemplate {
 
     /// Places an error of the engine in the text as it was written.
     pub fn fault(&self, error: &Error) -> Fault {
-        let guarded = error.range().unwrap_or_default();
+        let Some(guarded) = error.range() else {
+            // Of a call of a block, the engine knows only the line.
+            let lines = self.source.text.lines();
+            let above = lines.take(error.line().unwrap_or(1).saturating_sub(1));
+            let start = above.map(|line| line.len() + 1).sum();
+            return Fault::of(error, start..start);
+        };
         let start = self.guards.original_offset(guarded.start);
         let end = self.guards.original_offset(guarded.end);
         Fault::of(error, start..end)
