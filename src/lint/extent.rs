@@ -5,7 +5,7 @@ use crate::component::containerd::Containerd;
 use crate::component::kubelet::config::MainFile;
 use crate::component::kubelet::installed::classify::Form;
 use crate::diagnostic::counted;
-use crate::input::{Holder, Input};
+use crate::input::Holder;
 
 /// Describes one node, as in "Judged: the unit, 4 flags. Not seen: the config."
 pub fn of_node(state: &NodeState) -> String {
@@ -74,15 +74,10 @@ pub fn of_containerd(containerd: &Containerd) -> Vec<String> {
     parts
 }
 
-/// Counts what a search has found.
-pub fn of_many(input: &Input) -> String {
-    let count = |is_such: fn(&Holder) -> bool| {
-        input
-            .nodes
-            .values()
-            .filter(|node| is_such(&node.holder))
-            .count()
-    };
+/// Counts what a search has found and could judge.
+pub fn of_many(judged: &[&Holder]) -> String {
+    let count =
+        |is_such: fn(&Holder) -> bool| judged.iter().filter(|holder| is_such(holder)).count();
     let counts = [
         (
             count(|holder| matches!(holder, Holder::Root { .. } | Holder::Live(_))),
@@ -92,9 +87,15 @@ pub fn of_many(input: &Input) -> String {
             count(|holder| matches!(holder, Holder::Files(_))),
             "file set",
         ),
-        (input.fragments(), "fragment"),
+        (
+            count(|holder| matches!(holder, Holder::Fragment(_))),
+            "fragment",
+        ),
     ];
     let found = counts.into_iter().filter(|(count, _)| *count > 0);
     let parts: Vec<String> = found.map(|(count, noun)| counted(count, noun)).collect();
+    if parts.is_empty() {
+        return "Judged: nothing.".into();
+    }
     format!("Judged: {}.", parts.join(", "))
 }

@@ -69,6 +69,7 @@ fn judge_all(options: &Options, mut waivers: Waivers) -> anyhow::Result<Outcome>
     // Each version, with the first file that it judged.
     let mut versions: IndexMap<Version, Option<Span>> = IndexMap::new();
     let mut extent = String::new();
+    let mut judged = Vec::new();
     let mut lacks_version = false;
     let mut first_file = None;
     for (name, node) in &input.nodes {
@@ -78,6 +79,9 @@ fn judge_all(options: &Options, mut waivers: Waivers) -> anyhow::Result<Outcome>
         let version = version_of(node, options, &mut findings);
         let alone =
             containerd::without_kubelet(&node.holder, version.is_some(), options, &mut findings);
+        if version.is_some() || alone.is_some() {
+            judged.push(&node.holder);
+        }
         match version {
             _ if alone.is_some() => extent.extend(alone),
             Some(version) => {
@@ -127,7 +131,7 @@ fn judge_all(options: &Options, mut waivers: Waivers) -> anyhow::Result<Outcome>
     report.extend(findings);
     report.extend(waivers.iter().filter_map(Waiver::unused));
     if is_one_of_many {
-        extent = extent::of_many(&input);
+        extent = extent::of_many(&judged);
     }
     Ok(Outcome {
         report,

@@ -168,6 +168,16 @@ fn a_folder_of_roots_is_judged_node_by_node() {
 }
 
 #[test]
+fn files_without_a_version_are_not_counted_as_judged() {
+    Sandbox::empty()
+        .with("repo/a/config.yaml", config("maxPods: 10"))
+        .with("repo/b/config.yaml", config("maxPods: 20"))
+        .run("lint repo")
+        .exits(2)
+        .says("Judged: nothing.");
+}
+
+#[test]
 fn a_repository_is_searched_and_its_other_files_are_left_alone() {
     let sandbox = Sandbox::empty()
         .with("repo/README.md", config("maxPods: -2"))
