@@ -47,7 +47,10 @@ pub fn run(arguments: Arguments, ambient: Ambient) -> anyhow::Result<Status> {
     let Some(built) = console::result_of(build::run(&options, ambient)?) else {
         return Ok(Status::Faulty);
     };
-    warn_of_changes_in_place(&built.changed_in_place, "package.revision");
+    warn_of_changes_in_place(
+        &built.changed_in_place,
+        "package.revision, or set it to `auto`",
+    );
     warn_of_changes_in_place(
         &built.shared_changed_in_place,
         "its `version` under `binaries`",

@@ -221,6 +221,9 @@ impl FleetStatus {
                 out.extend([&printable(&remark), "\n\n"]);
             }
         }
+        if self.0.iter().any(|row| !row.drift.is_empty()) {
+            out += "Each difference leads from what the profile says to what the node has.\n\n";
+        }
         let drifts = self.0.iter().map(|row| (&row.host, &row.drift[..]));
         out.extend(nodes::grouped(drifts).iter().map(|group| group.text()));
         let matching = self.0.iter().filter(|row| row.matches()).count();

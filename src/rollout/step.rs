@@ -104,6 +104,9 @@ impl World<'_> {
         let abandoned = self.reconnecting(|| self.machines.abandon(task));
         let whereabouts = match abandoned.and_then(|()| self.machines.status(&task.host)) {
             Ok(status) => match (&status.last_known_good, &status.active) {
+                (Some(good), Some(active)) if good == active && good.digest.is_none() => {
+                    "It is on kubeadm's own configuration, as before.".into()
+                }
                 (Some(good), Some(active)) if good == active => {
                     format!("It is on {good}, its last good revision.")
                 }
