@@ -134,8 +134,8 @@ reserved: {kube: {cpu: 1024m, memory: 1024Mi}, system: {cpu: 256m, memory: 256Mi
         .run("explain a allocatable")
         .ok()
         .says("720m")
-        .says("2608876Ki")
-        .says("7515268289");
+        .says("2.49Gi")
+        .says("7Gi");
 }
 
 #[test]

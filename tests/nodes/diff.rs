@@ -129,7 +129,7 @@ fn an_upgrade_shows_what_stops_the_kubelet_first_and_then_the_defaults() {
         .says("kubeAPIQPS: 5 -> 50 (default)");
     assert!(run.stdout.starts_with("error[removed-flag]"), "{run}");
     run.says("true (beta, default on) -> true (ga, locked on)")
-        .says("feature gates that turn on")
+        .says("feature gates: 6 turn on by default")
         .says("moved from the flag --container-runtime-endpoint");
     sandbox
         .run("diff profiles --from 1.25 --to 1.35")
