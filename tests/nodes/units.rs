@@ -61,8 +61,23 @@ fn a_profile_cannot_make_a_unit_that_systemd_refuses() {
 
 #[test]
 fn a_command_line_has_a_limit() {
+    let unit = format!(
+        "[Service]\nEnvironment=A={}\nExecStart=/usr/bin/kubelet{}\n",
+        "a".repeat(100_000),
+        " --cert-dir=/${A}".repeat(30)
+    );
+    Sandbox::empty()
+        .with("kubelet.service", unit)
+        .run("lint kubelet.service --kubernetes-version 1.36")
+        .exits(1)
+        .says("ExecStart= expands to more than 2 MiB");
+}
+
+#[test]
+fn a_line_that_is_too_long_for_systemd_is_the_only_fault() {
     profile(&format!("flags: {{cert-dir: /{}}}", "a".repeat(3_000_000)))
         .run("check")
         .exits(1)
-        .says("ExecStart= expands to more than 2 MiB");
+        .says("the line is longer than 1 MiB")
+        .says("Checked 1 host: 1 error\n");
 }

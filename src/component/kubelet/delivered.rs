@@ -51,6 +51,10 @@ impl Comparison<'_> {
                 .at(self.host.templates.span());
             return findings.push(finding.with_help("write the unit in its template"));
         }
+        // systemd refuses such a line, and that finding says all.
+        if self.read.directives.iter().any(|line| line.is_cut_short) {
+            return;
+        }
         self.lost_settings(findings);
         self.lost_additions(findings);
         findings.extend(self.lost_credentials());

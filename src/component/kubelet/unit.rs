@@ -49,6 +49,7 @@ pub fn directives_of(unit: &Unit) -> Vec<Directive> {
                 name: entry.name.to_string(),
                 value: line.value.trim().into(),
                 span: line.span.clone(),
+                is_cut_short: false,
             }));
         }
     }
@@ -105,6 +106,7 @@ fn conflict(host: &Host, directive: &Directive) -> Option<Finding> {
         name,
         value,
         span,
+        ..
     } = directive;
     if directive.is("Service", "ExecStart") {
         let message =

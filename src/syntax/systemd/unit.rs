@@ -50,11 +50,13 @@ pub struct Directive {
     pub name: String,
     pub value: String,
     pub span: Span,
+    /// Whether the line is longer than systemd reads, so that `value` holds only its first word.
+    pub is_cut_short: bool,
 }
 
 impl Directive {
     pub fn is(&self, section: &str, name: &str) -> bool {
-        self.section == section && self.name == name
+        self.name == name && self.section == section
     }
 
     /// Reports why systemd would ignore or refuse the directive.
@@ -179,7 +181,8 @@ fn parse_afresh(source: &Arc<Source>, findings: &mut Vec<Finding>) -> Vec<Direct
             value: mut line,
             span,
         } = line;
-        if line.len() >= LONGEST_LINE {
+        let is_cut_short = line.len() >= LONGEST_LINE;
+        if is_cut_short {
             // Judging its millions of words would only delay the refusal. A command keeps its
             // program, so that the unit is not said to have none.
             let Some(("ExecStart", command)) = line.split_once('=') else {
@@ -213,7 +216,10 @@ fn parse_afresh(source: &Arc<Source>, findings: &mut Vec<Finding>) -> Vec<Direct
         if !OTHER_SECTIONS.contains(&section.as_str()) {
             findings.extend(directive.fault().or_else(|| directive.argument_fault()));
         }
-        parsed.push(directive);
+        parsed.push(Directive {
+            is_cut_short,
+            ..directive
+        });
     }
     parsed
 }
@@ -244,6 +250,7 @@ fn directive(section: &str, line: &str, span: &Span) -> Option<Directive> {
         name: name.into(),
         value: value.trim_ascii().into(),
         span: span.clone(),
+        is_cut_short: false,
     })
 }
 

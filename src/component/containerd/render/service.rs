@@ -33,6 +33,7 @@ pub fn render(renderer: &mut Renderer, keys: &Containerd) {
         name: VERSION_KEY.into(),
         value: keys.version.value.to_string(),
         span: keys.version.span.clone(),
+        is_cut_short: false,
     });
 
     // systemd looks for a bare name in /usr/local/bin and /usr/bin, so it suits a tarball and a package.

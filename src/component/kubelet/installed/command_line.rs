@@ -52,6 +52,10 @@ pub fn read(
     if main_unit.is_none() {
         findings.extend(missing_reset(exec, directives));
     }
+    // The line is refused already. What was cut from it must not be reported as missing.
+    if exec.is_cut_short {
+        return CommandLine::implied_by(environment);
+    }
 
     let mut of_expansion = Vec::new();
     let mut command = service::expand(

@@ -58,7 +58,7 @@ impl<'a> Judge<'a> {
             }
         };
         if let Some(fault) = unreachable(&url) {
-            self.warn(server, message(&fault));
+            self.warn(server, message(fault));
         } else if url.scheme == "http" {
             let message = message("which is not encrypted");
             self.findings
