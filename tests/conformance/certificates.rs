@@ -148,8 +148,15 @@ const SIGNATURES: &[Signature] = &[
         ..refused(RSA, "-sha1", "SHA-1")
     },
     refused(P256, "-sha1", "SHA-1"),
-    refused(RSA, "-md5", "MD5"),
-    refused(P256, "-sha224", "SHA-224"),
+    // A newer Go names the signatures that it takes, so OpenSSL would not even send it these two.
+    Signature {
+        minor: 24,
+        ..refused(RSA, "-md5", "MD5")
+    },
+    Signature {
+        minor: 24,
+        ..refused(P256, "-sha224", "SHA-224")
+    },
     refused(
         RSA,
         "-sigopt rsa_padding_mode:pss -sigopt rsa_pss_saltlen:max",
