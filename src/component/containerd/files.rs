@@ -1,5 +1,6 @@
 //! A config file, and every file that its `imports` reach.
 
+use std::cell::RefCell;
 use std::collections::{HashMap, VecDeque};
 use std::path::Path as FilePath;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -19,7 +20,10 @@ use crate::tree::workspace::normalize;
 /// How many sets of files are kept for the hosts that follow, which mostly share theirs.
 const REMEMBERED: usize = 16;
 
-static RECENT: Mutex<VecDeque<Arc<ConfigFiles>>> = Mutex::new(VecDeque::new());
+thread_local! {
+    // Threads that shared a set would contend for the counts of its spans.
+    static RECENT: RefCell<VecDeque<Arc<ConfigFiles>>> = const { RefCell::new(VecDeque::new()) };
+}
 
 pub(super) type Findings = Arc<[Finding]>;
 
@@ -185,7 +189,7 @@ impl ConfigFiles {
                 ..Self::gather(main, places)
             });
         }
-        let recent = lock(&RECENT).clone();
+        let recent = RECENT.with_borrow(VecDeque::clone);
         let is_same = |known: &Arc<Self>| {
             let mut files = known.files.iter();
             known.main_path() == main && files.all(|(path, file)| file.is_same_in(path, places))
@@ -194,9 +198,10 @@ impl ConfigFiles {
             return known;
         }
         let files = Arc::new(Self::gather(main, places));
-        let mut recent = lock(&RECENT);
-        recent.push_front(Arc::clone(&files));
-        recent.truncate(REMEMBERED);
+        RECENT.with_borrow_mut(|recent| {
+            recent.push_front(Arc::clone(&files));
+            recent.truncate(REMEMBERED);
+        });
         files
     }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::secrets;
+use crate::base::recent::Recent;
 use crate::base::source::{Source, Span};
 use crate::diagnostic::Finding;
 use crate::syntax::toml::{Document, Entry, Path};
@@ -11,11 +12,12 @@ pub const FILE_NAME: &str = "hosts.toml";
 /// The table that holds the mirrors.
 pub const MIRRORS: &str = "host";
 
+#[derive(Clone)]
 pub struct HostsFile {
     /// Its path on the node, if that is known.
     pub path: Option<String>,
     pub source: Arc<Source>,
-    pub document: Result<Document, Box<Finding>>,
+    pub document: Result<Arc<Document>, Box<Finding>>,
     /// Its first credential.
     pub secret: Option<Span>,
 }
@@ -33,13 +35,21 @@ pub struct Endpoint<'a> {
 
 impl HostsFile {
     pub fn read(source: Arc<Source>, path: Option<String>) -> Self {
-        let document = secrets::read(&source);
-        Self {
-            secret: document.as_ref().ok().and_then(secrets::first_in),
-            document,
-            path,
-            source,
+        thread_local! {
+            // Most hosts have the same registries.
+            static PARSED: Recent<Arc<Source>, HostsFile> = const { Recent::new() };
         }
+        let parse = || {
+            let document = secrets::read(&source);
+            Self {
+                secret: document.as_ref().ok().and_then(secrets::first_in),
+                document: document.map(Arc::new),
+                path: None,
+                source: Arc::clone(&source),
+            }
+        };
+        let parsed = PARSED.with(|recent| recent.get_or(&source, source.text.len(), parse));
+        Self { path, ..parsed }
     }
 
     /// Gives the name of its folder, which is the registry's, such as `docker.io` or `_default`.

@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
+use crate::base::recent::Recent;
+
 const DOCKER_HUB: &str = "docker.io";
 const LONGEST_NAME: usize = 255;
 
@@ -19,8 +21,13 @@ static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Parses a reference, and gives its name without tag or digest.
 pub fn name(reference: &str) -> Option<&str> {
-    let name = REFERENCE.captures(reference)?.get(1)?.as_str();
-    (name.len() <= LONGEST_NAME).then_some(name)
+    thread_local! {
+        // Hosts name the same few images.
+        static LENGTHS: Recent<String, Option<usize>> = const { Recent::new() };
+    }
+    let parse = || Some(REFERENCE.captures(reference)?.get(1)?.len());
+    let length = LENGTHS.with(|recent| recent.get_or(reference, reference.len(), parse))?;
+    (length <= LONGEST_NAME).then(|| &reference[..length])
 }
 
 /// As [`name`], with the registry and namespace that Docker Hub's short names leave out.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::CONFIG_NOT_READ;
 use super::foreign;
+use crate::base::recent::Recent;
 use crate::base::source::Source;
 use crate::component::kubelet::KIND;
 use crate::component::kubelet::credential_providers::ProviderFile;
@@ -171,9 +172,27 @@ pub fn config_file(source: &Arc<Source>, findings: &mut Vec<Finding>) -> Option<
 
 /// Reads a file that the kubelet is told holds credential providers.
 pub fn provider_file(source: &Arc<Source>, findings: &mut Vec<Finding>) -> Option<ProviderFile> {
-    let first = first_document(source, read::stream_as_kubelet(source), findings)?;
-    findings.extend(go_dialect::fault(source));
-    Some(ProviderFile::new(first))
+    #[derive(Clone)]
+    struct Parsed {
+        file: Option<ProviderFile>,
+        findings: Vec<Finding>,
+    }
+    thread_local! {
+        // Most hosts have the same providers.
+        static PARSED: Recent<Arc<Source>, Parsed> = const { Recent::new() };
+    }
+    let parse = || {
+        let mut findings = Vec::new();
+        let first = first_document(source, read::stream_as_kubelet(source), &mut findings);
+        if first.is_some() {
+            findings.extend(go_dialect::fault(source));
+        }
+        let file = first.map(ProviderFile::new);
+        Parsed { file, findings }
+    };
+    let parsed = PARSED.with(|recent| recent.get_or(source, source.text.len(), parse));
+    findings.extend(parsed.findings);
+    parsed.file
 }
 
 fn plain_file(root: Tree, duplicates: Vec<Duplicate>, findings: &mut Vec<Finding>) -> ConfigFile {
