@@ -81,6 +81,8 @@ pub fn run(options: &Options, ambient: Ambient) -> anyhow::Result<Outcome<Built>
         ))?);
     }
     let mut hosts = fleet.compile(HostPackage::new);
+    // Packing needs the memory of their profiles.
+    fleet.hosts = Vec::new();
     if !options.formats.is_empty() {
         let formats = BTreeSet::from_iter(options.formats.iter().copied());
         for host in &mut hosts {
@@ -133,6 +135,9 @@ pub fn run(options: &Options, ambient: Ambient) -> anyhow::Result<Outcome<Built>
     ambient.progress.begin("Packing", Work::Steps(jobs.len()));
     let staged = stage(&jobs, &folder, packer, &binaries, ambient)?;
     ambient.progress.end();
+    let host_count = hosts.len();
+    // Likewise, the manifest needs that of the packages.
+    drop(hosts);
 
     let is_in_scope = |host: Option<&str>| match host {
         Some(host) => fleet.scope.holds(host),
@@ -147,7 +152,7 @@ pub fn run(options: &Options, ambient: Ambient) -> anyhow::Result<Outcome<Built>
         None => packages::changed_in_place(&folder, &staged, are_shared),
     };
     let built = Built {
-        hosts: hosts.len(),
+        hosts: host_count,
         packages_with_secrets: facts.filter(|facts| facts.holds_secrets).count(),
         changed_in_place: changed_in_place(false),
         shared_changed_in_place: changed_in_place(true),

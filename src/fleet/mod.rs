@@ -105,7 +105,7 @@ impl<'a> Fleet<'a> {
         let progress = self.ambient.progress;
         progress.begin("Checking", Work::Steps(self.hosts.len()));
         let mut checks = FleetChecks::new(&mut self.report);
-        let mut kept = Vec::new();
+        let mut kept = Vec::with_capacity(self.hosts.len());
         for batch in self.hosts.chunks(BATCH) {
             let results: Vec<_> = match batch {
                 // One host needs no threads.

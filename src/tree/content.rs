@@ -55,7 +55,9 @@ impl Content {
         }
         match &self.body {
             Body::Memory(bytes) if !self.is_shared => {
-                CONTENTS.with(|recent| recent.get_or(bytes, bytes.len(), || Arc::clone(self)))
+                // A copy has none of the spare capacity that rendering left.
+                let copy = || Self::own(bytes.as_slice());
+                CONTENTS.with(|recent| recent.get_or(bytes, bytes.len(), copy))
             }
             _ => Arc::clone(self),
         }

@@ -76,10 +76,8 @@ impl Manifest {
             let trigger = triggers::of_special(path, special, &manifest.preflight.runtime_unit);
             manifest.triggers.push(trigger);
         }
-        manifest.paths.shrink_to_fit();
-        manifest.files.shrink_to_fit();
-        manifest.triggers.shrink_to_fit();
-        manifest
+        // A build holds every host's manifest, and a clone has no spare capacity in any of its lists.
+        manifest.clone()
     }
 
     /// Lists those of `bundle`'s files that are not listed yet. The meaning of those in `covered`

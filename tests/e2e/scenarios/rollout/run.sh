@@ -12,7 +12,7 @@ profiles=/root/e2e/scenarios/rollout/profiles
 mkdir -p "${profiles%/*}" /root/.ssh /run/sshd
 cp -R profiles "$profiles"
 cp -R cluster.yaml pki /root/e2e/
-install nodepack* /usr/local/bin/nodepack
+install nodepack /usr/local/bin/nodepack
 export KUBECONFIG=/var/lib/cluster/admin.kubeconfig
 
 ssh-keygen -q -t ed25519 -N '' -f /root/.ssh/id_ed25519
