@@ -1,8 +1,10 @@
 //! The DEB format: an `ar` archive of a version, the control files and the data.
 
 use std::collections::BTreeMap;
-use std::io::{self, Write};
+use std::io::{self, BufRead, Write};
 use std::sync::Arc;
+
+use anyhow::Context;
 
 use super::Package;
 use super::archive::{Archive, Precompressed};
@@ -11,6 +13,8 @@ use super::relation;
 use crate::tree::content::Content;
 use crate::tree::file::File;
 use crate::tree::special::Form;
+
+pub(super) const MAGIC: &[u8] = b"!<arch>\n";
 
 /// What a DEB's control archive holds beyond the metadata that every package has.
 #[derive(Clone, Default)]
@@ -81,7 +85,7 @@ pub(super) fn write(
         }
     }
 
-    out.write_all(b"!<arch>\n")?;
+    out.write_all(MAGIC)?;
     write_member_header("debian-binary", 4, time, out)?;
     out.write_all(b"2.0\n")?;
     write_member("control.tar.gz", &metadata.finish()?, time, out)?;
@@ -179,4 +183,27 @@ fn write_member(name: &str, stream: &Stream, time: u32, out: &mut dyn Write) -> 
         out.write_all(b"\n")?;
     }
     Ok(())
+}
+
+/// One file of the `ar` archive.
+pub(super) struct Member {
+    pub name: String,
+    pub size: u64,
+}
+
+/// Reads the next member's header, if there is one. The ar crate also reads the tables of long
+/// names, which no DEB has, and panics on a damaged one.
+pub(super) fn read_member_header(input: &mut impl BufRead) -> anyhow::Result<Option<Member>> {
+    if input.fill_buf()?.is_empty() {
+        return Ok(None);
+    }
+    let mut header = [0; 60];
+    input.read_exact(&mut header).context("it is cut off")?;
+    let name = String::from_utf8_lossy(&header[..16]);
+    let size = String::from_utf8_lossy(&header[48..58]).trim().parse().ok();
+    Ok(Some(Member {
+        // GNU's ar ends a name with a slash.
+        name: name.trim_end().trim_end_matches('/').to_owned(),
+        size: size.context("the header of one of its members is damaged")?,
+    }))
 }

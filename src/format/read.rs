@@ -9,7 +9,7 @@ use flate2::read::MultiGzDecoder;
 use super::relation::{self, Alternatives, Relation};
 use super::rpm::read_requirement;
 use super::tar_entries::{self, contained, past_limit};
-use super::{Format, rpm_headers};
+use super::{Format, deb, rpm_headers};
 use crate::base::digest::hash_stream;
 use crate::base::limits;
 use crate::diagnostic::quoted;
@@ -35,7 +35,7 @@ pub struct Metadata {
 fn magic(format: Format) -> Option<&'static [u8]> {
     match format {
         Format::Tar => Some(b"\x1f\x8b"),
-        Format::Deb => Some(b"!<arch>\n"),
+        Format::Deb => Some(deb::MAGIC),
         Format::Rpm => Some(b"\xed\xab\xee\xdb"),
         Format::CloudInit | Format::Ignition => None,
     }
@@ -128,17 +128,17 @@ fn read_tarball(input: impl Read) -> anyhow::Result<Bundle> {
     Ok(collector.bundle)
 }
 
-fn read_deb(input: impl Read) -> anyhow::Result<Unpacked> {
-    let mut archive = ar::Archive::new(input);
+fn read_deb(mut input: impl BufRead) -> anyhow::Result<Unpacked> {
+    input.read_exact(&mut [0; deb::MAGIC.len()])?;
     let mut control_files = Bundle::default();
-    while let Some(member) = archive.next_entry() {
-        let member = member?;
-        let name = String::from_utf8_lossy(member.header().identifier()).into_owned();
+    while let Some(deb::Member { name, size }) = deb::read_member_header(&mut input)? {
+        // Members start at even offsets.
+        let mut member = input.by_ref().take(size.next_multiple_of(2));
         if name == "control.tar.gz" {
-            control_files = read_tarball(member)?;
+            control_files = read_tarball(member.by_ref().take(size))?;
         } else if name == "data.tar.gz" {
             return Ok(Unpacked {
-                bundle: read_tarball(member)?,
+                bundle: read_tarball(member.take(size))?,
                 metadata: Some(deb_metadata(&control_files)?),
             });
         } else if name.contains(".tar") {
@@ -147,6 +147,7 @@ fn read_deb(input: impl Read) -> anyhow::Result<Unpacked> {
                 quoted(&name)
             );
         }
+        io::copy(&mut member, &mut io::sink())?;
     }
     bail!("it has no data")
 }

@@ -147,3 +147,22 @@ fn diff_takes_a_path_that_is_not_utf8() {
         r#"name=$(printf '\377.yaml'); cp profiles/p.yaml "$name"; nodepack diff "$name" profiles"#;
     host("").shell(script).ok().says("No change");
 }
+
+#[test]
+fn a_deb_with_a_damaged_member_is_refused() {
+    for (name, size, cause) in [
+        ("/2000000000000", "0", "it has no data"),
+        ("#1/999999999999", "0", "it has no data"),
+        ("//", "9999999999", "it has no data"),
+        ("data.tar.gz", "-1", "is damaged"),
+    ] {
+        let zero = 0;
+        let header = format!("{name:<16}{zero:<12}{zero:<6}{zero:<6}100644  {size:<10}`\n");
+        Sandbox::empty()
+            .with("a.deb", format!("!<arch>\n{header}"))
+            .run("diff a.deb a.deb")
+            .exits(2)
+            .says("a.deb")
+            .says(cause);
+    }
+}
